@@ -1,0 +1,38 @@
+//! The use cases. Each takes a typed request and gives a typed reply, whose fields are the JSON interface.
+
+pub(crate) mod compile;
+pub(crate) mod health;
+pub(crate) mod history;
+pub(crate) mod ingest;
+pub(crate) mod init;
+pub(crate) mod packet;
+pub(crate) mod query;
+pub(crate) mod recover;
+pub(crate) mod review;
+pub(crate) mod sources;
+pub(crate) mod transfer;
+pub(crate) mod undo;
+pub(crate) mod usage;
+pub(crate) mod vault;
+pub(crate) mod verify;
+pub(crate) mod wiki;
+
+use lore_engine::Hash;
+use serde::Serialize;
+
+/// A reply, and the transaction that the command appended, if it appended one.
+#[derive(Serialize)]
+pub(crate) struct Appended<T> {
+    #[serde(flatten)]
+    pub reply: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transaction: Option<Hash>,
+}
+
+/// Whether a command should only show what it would do.
+#[derive(Serialize)]
+pub(crate) struct Preview {
+    pub dry_run: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}

@@ -1,0 +1,208 @@
+//! `recover`: gets the knowledge back after the log is damaged or lost. A mere crash needs none of this.
+
+use std::collections::BTreeMap;
+
+use lore_engine::decide::create_vault;
+use lore_engine::decide::sources::{self, Collected};
+use lore_engine::events::Mark;
+use lore_engine::log::{Draft, Log, Pool, Store};
+use lore_engine::text::{counted, decode, names};
+use lore_engine::{Code, DeviceLog, Error, Hash, Result, VaultLog, sha256, yaml};
+use lore_projections::disk::Disk;
+use lore_projections::records::{Latest, Manifest, SourceRecord};
+use lore_projections::segments;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::vault::{CACHE, DEVICE_LOG, EVENTS, Lock, Look, Owner, Vault};
+use super::verify::{open_checked, rebuild_projections};
+use crate::collect;
+use crate::context::Context;
+
+#[derive(Default, Serialize)]
+pub(crate) struct Recovery {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock: Option<Owner>,
+    pub lock_owner_alive: bool,
+    /// Lore's journals. This log has none: a transaction is whole or absent.
+    pending_transactions: [(); 0],
+    corrupt_journals: [(); 0],
+    pub recovery_required: bool,
+    /// Whether this command made a new log.
+    pub repaired: bool,
+    pub problems: Vec<String>,
+    pub recovered_transactions: Vec<Hash>,
+    /// Where the damaged files are now.
+    pub set_aside: Vec<String>,
+    /// What was found only in `raw/` and `wiki/`, and so has no history before this recovery.
+    pub adopted_sources: Vec<String>,
+    pub adopted_pages: Vec<String>,
+    /// The transactions that are known to be gone. Adopted files mean that more are.
+    pub lost_transactions: u64,
+}
+
+/// The log if it is sound, and otherwise what is wrong with it.
+fn examine(disk: &Disk) -> Result<Result<VaultLog, String>> {
+    match open_checked(disk).and_then(|mut log| log.verify().map(|()| log)) {
+        Ok(log) if log.is_empty() => Ok(Err(format!("{EVENTS} is missing"))),
+        Err(error) if error.code == Code::RecoveryRequired => Ok(Err(error.cause)),
+        outcome => outcome.map(Ok),
+    }
+}
+
+pub(crate) fn status(context: &Context) -> Result<Recovery> {
+    let root = context.find_vault()?;
+    if let Some(lock) = Lock::holder(&Disk::new(&root))? {
+        return Ok(Recovery { lock, lock_owner_alive: true, ..Recovery::default() });
+    }
+    let (disk, lock) = Vault::lock(context, &root)?;
+    let mut problems = Vec::from_iter(examine(&disk)?.err());
+    if disk.metadata(EVENTS)?.is_none() {
+        // Whole segments bring it back without a recovery.
+        drop(lock);
+        problems = Vec::from_iter(Vault::open(context).err().map(|error| error.cause));
+    }
+    Ok(Recovery { recovery_required: !problems.is_empty(), problems, ..Recovery::default() })
+}
+
+pub(crate) fn apply(context: &Context) -> Result<Recovery> {
+    let (disk, lock) = Vault::lock(context, &context.find_vault()?)?;
+    let mut recovery = Recovery::default();
+    let log = match examine(&disk)? {
+        Ok(log) => log,
+        Err(problem) => {
+            (recovery.repaired, recovery.problems) = (true, vec![problem]);
+            salvage(&disk, &mut recovery)?
+        }
+    };
+    if disk.metadata(DEVICE_LOG)?.is_some()
+        && Store::open(&disk.path(DEVICE_LOG)).and_then(DeviceLog::open).and_then(|mut log| log.verify()).is_err()
+    {
+        recovery.set_aside.push(disk.move_aside(DEVICE_LOG)?);
+    }
+    if Store::check_file(&disk.path(CACHE)).is_err_and(|error| error.damaged_file.is_some()) {
+        disk.remove(CACHE)?;
+    }
+
+    let mut vault = Vault::assemble(context, disk, log, lock)?;
+    if vault.log.is_empty() {
+        vault.stage(create_vault(vault.stamp()?))?;
+    }
+    vault.merge(&recovery.recovered_transactions)?;
+    vault.log.commit()?;
+    vault.take_in_segments(true)?;
+    set_aside_unusable_segments(&vault, &mut recovery)?;
+    // Sources first, since the pages to be adopted may cite them.
+    adopt_sources(&mut vault, &mut recovery)?;
+    vault.log.commit()?;
+    let known = vault.log.len();
+    vault.refresh(Look::Everywhere)?;
+    for index in known..vault.log.len() {
+        recovery.adopted_pages.extend(vault.log.entry(vault.log.header(index)?.0)?.paths);
+    }
+    rebuild_projections(&mut vault)?;
+    context.take_notices();
+    if recovery.lost_transactions > 0
+        || !recovery.adopted_sources.is_empty()
+        || (recovery.repaired && !recovery.adopted_pages.is_empty())
+    {
+        let (sources, pages) =
+            (counted(recovery.adopted_sources.len(), "source"), counted(recovery.adopted_pages.len(), "page"));
+        context.notice(format!(
+            "Some history is gone. {sources} and {pages} were taken from raw/ and wiki/ as they stand."
+        ));
+    }
+    Ok(recovery)
+}
+
+/// A new log, not yet committed, of what verifies in the damaged one and in the segments.
+fn salvage(disk: &Disk, recovery: &mut Recovery) -> Result<VaultLog> {
+    let (path, mut pool) = (disk.path(EVENTS), Pool::default());
+    if disk.metadata(EVENTS)?.is_some() {
+        recovery.set_aside.push(disk.copy_aside(EVENTS)?);
+        Store::open(&path).into_iter().for_each(|store| pool.salvage::<lore_engine::events::VaultEvent>(store));
+    }
+    for segment in segments::list(disk)?.keys() {
+        segments::read_into(&mut pool, disk, segment)?;
+    }
+    let mut log = Log::open(Store::replacing(&path))?;
+    let intake = log.take_in(&pool)?;
+    if intake.newer > 0 {
+        return Err(Error::newer_format("part of this vault's log"));
+    }
+    recovery.recovered_transactions = intake.added;
+    Ok(log)
+}
+
+/// Segments whose transactions follow a lost one, or belong to another vault.
+fn set_aside_unusable_segments(vault: &Vault, recovery: &mut Recovery) -> Result<()> {
+    for segment in segments::list(&vault.disk)?.keys() {
+        let mut pool = Pool::default();
+        segments::read_into(&mut pool, &vault.disk, segment)?;
+        let known = pool.transactions().map(|id| vault.log.position(id)).collect::<Result<Vec<_>>>()?;
+        let unknown = known.iter().filter(|position| position.is_none()).count();
+        if unknown > 0 {
+            recovery.lost_transactions += unknown as u64;
+            recovery.set_aside.push(vault.disk.move_aside(segment)?);
+        }
+    }
+    Ok(())
+}
+
+fn read_record<T: DeserializeOwned>(disk: &Disk, path: &str) -> Result<Option<T>> {
+    Ok(disk.read(path)?.and_then(|bytes| yaml::parse(&decode(&bytes)?).ok()))
+}
+
+/// Captures each snapshot under `raw/` that the log never had, if its bytes are what its manifest says.
+fn adopt_sources(vault: &mut Vault, recovery: &mut Recovery) -> Result<()> {
+    let mut manifests: BTreeMap<String, Vec<Manifest>> = BTreeMap::new();
+    for (path, _) in
+        vault.disk.walk("raw/sources")?.into_iter().filter(|(path, _)| names::file_name(path) == "manifest.yaml")
+    {
+        let found = read_record::<Manifest>(&vault.disk, &path)?;
+        let own = |manifest: &Manifest| {
+            path == format!("raw/sources/{}/snapshots/{}/manifest.yaml", manifest.source_id, manifest.snapshot_id)
+        };
+        found
+            .filter(own)
+            .into_iter()
+            .for_each(|manifest| manifests.entry(manifest.source_id.clone()).or_default().push(manifest));
+    }
+    for (id, mut manifests) in manifests {
+        let (folder, known) = (format!("raw/sources/{id}"), vault.log.source(&id)?);
+        let Some(record) = read_record::<SourceRecord>(&vault.disk, &format!("{folder}/source.yaml"))? else {
+            continue;
+        };
+        let latest =
+            read_record::<Latest>(&vault.disk, &format!("{folder}/latest.yaml"))?.map(|latest| latest.snapshot_id);
+        manifests.retain(|manifest| known.as_ref().is_none_or(|known| known.snapshot(&manifest.snapshot_id).is_none()));
+        manifests
+            .sort_by_key(|manifest| (Some(&manifest.snapshot_id) == latest.as_ref(), manifest.captured_at.clone()));
+        for Manifest { snapshot_id, media_type, content_path, content_sha256, collector, .. } in manifests {
+            let path = format!("{folder}/snapshots/{snapshot_id}/{content_path}");
+            let is_plain = content_path.starts_with("content.") && !content_path.contains(['/', '\\']);
+            let bytes = if is_plain { vault.disk.read(&path)? } else { None };
+            let Some(bytes) = bytes.filter(|bytes| sha256(bytes) == content_sha256) else {
+                recovery.problems.push(format!("{path} is missing or altered, and the log has no copy of it"));
+                continue;
+            };
+            let (kind, uri, title) = (record.kind.clone(), record.canonical_uri.clone(), record.title.clone());
+            let text = collect::text_of(&bytes);
+            let mut draft = Draft::new(vault.stamp()?, "recover", format!("Adopted {title} from raw/"));
+            sources::capture(
+                &vault.log,
+                &id,
+                Collected { kind, uri, title, media_type, collector, content_path, bytes, text },
+                &mut draft,
+            )?;
+            vault.stage(draft)?;
+            recovery.adopted_sources.extend((recovery.adopted_sources.last() != Some(&id)).then(|| id.clone()));
+        }
+        if let Some(source) = vault.log.source(&id)?.filter(|_| known.is_none() && record.status != "active") {
+            sources::mark(&vault.log, &source, Mark::Tombstoned, vault.stamp()?)?
+                .map(|draft| vault.stage(draft))
+                .transpose()?;
+        }
+    }
+    Ok(())
+}

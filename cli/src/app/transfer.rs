@@ -1,0 +1,158 @@
+//! `log export` and `log import`: backups, and restoring them.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Read, Write};
+use std::path::Path;
+
+use lore_engine::log::{Log, Pool, SegmentWriter, Store};
+use lore_engine::text::counted;
+use lore_engine::{Code, Error, Result, VaultLog};
+use lore_projections::segments;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Appended;
+use super::history::{LogEntry, events};
+use super::vault::{EVENTS, Look, Vault};
+use crate::collect::unreadable;
+use crate::context::Context;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// Everything, in the form that `log import` reads
+    Segment,
+    /// One line of JSON for each transaction, for audits
+    Jsonl,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Exported {
+    pub transactions: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Imported {
+    /// How many were new to this vault.
+    pub transactions: usize,
+    /// False if part of the file was damaged or missing. What was whole is kept.
+    pub complete: bool,
+}
+
+/// Output must not land among the vault's own files, where it would be taken for pages or overwrite the log.
+pub(crate) fn refuse_inside_vault(vault: &Vault, output: &Path) -> Result<()> {
+    let absolute = std::path::absolute(output).unwrap_or_default();
+    let real = absolute
+        .ancestors()
+        .find_map(|known| Some(dunce::canonicalize(known).ok()?.join(absolute.strip_prefix(known).ok()?)));
+    let is_ours = |real: &Path| {
+        ["wiki", "raw", "log", "schema", ".lore"].iter().any(|own| real.starts_with(vault.disk.path(own)))
+    };
+    match real.filter(|real| is_ours(real)) {
+        Some(_) => Err(Error::invalid(
+            format!("{} is among the vault's own files", output.display()),
+            "Choose a place outside them",
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn export(context: &Context, path: &Path, format: Format) -> Result<Exported> {
+    let vault = Vault::open(context)?;
+    refuse_inside_vault(&vault, path)?;
+    let mut start = Vec::new();
+    let is_readable = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start)).is_ok();
+    if path.exists()
+        && !(path.is_file()
+            && is_readable
+            && (start.is_empty() || Pool::is_segment(&start) || start.starts_with(b"{\"actor\":")))
+    {
+        return Err(Error::invalid(
+            format!("{} exists and is not an earlier export", path.display()),
+            "Choose another name",
+        ));
+    }
+    // An earlier backup is replaced only by a whole one.
+    let (partial, failed) = (path.with_added_extension("partial"), |error| Error::storage("write", path, &error));
+    let written = (|| {
+        fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).map_err(failed)?;
+        let mut file = BufWriter::new(File::create(&partial).map_err(failed)?);
+        write(&vault.log, format, |bytes| file.write_all(bytes).map_err(failed))?;
+        file.flush().and_then(|()| file.get_ref().sync_all()).and_then(|()| fs::rename(&partial, path)).map_err(failed)
+    })();
+    written.inspect_err(|_| _ = fs::remove_file(&partial))?;
+    Ok(Exported { transactions: vault.log.len() })
+}
+
+fn write(log: &VaultLog, format: Format, mut emit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    if format == Format::Segment {
+        let mut writer = SegmentWriter::new(emit);
+        return (0..log.len()).try_for_each(|index| writer.add(log, index)).and_then(|()| writer.flush());
+    }
+    for index in 0..log.len() {
+        let transaction = log.arrived(index)?;
+        let mut line = json!(LogEntry::of(log, log.entry(transaction.id)?)?);
+        (line["header"], line["events"]) = (json!(transaction.header), events(&transaction)?.into());
+        emit(format!("{line}\n").as_bytes())?;
+    }
+    Ok(())
+}
+
+pub(crate) fn import(context: &Context, path: &Path) -> Result<Appended<Imported>> {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(16).read_to_end(&mut start));
+    read.map_err(|error| Error { code: Code::InvalidArgument, ..unreadable(path, &error) })?;
+    let not_an_export = || {
+        Error::invalid(
+            format!("{} holds no transaction in segment form", path.display()),
+            "Give a file made by `lore log export`, without --format jsonl",
+        )
+    };
+    if !Pool::is_segment(&start) {
+        return Err(not_an_export());
+    }
+    let mut pool = Pool::default();
+    let is_intact = pool.add(&fs::read(path).map_err(|error| unreadable(path, &error))?);
+
+    let mut vault = Vault::open(context)?;
+    let mut intake = vault.log.take_in(&pool)?;
+    // A vault that holds nothing yet becomes the one that was exported.
+    let mut replaced = None;
+    if intake.held.is_empty() && intake.unrelated > 0 && vault.log.len() == 1 {
+        let mut log = Log::open(Store::replacing(&vault.disk.path(EVENTS)))?;
+        intake = log.take_in(&pool)?;
+        replaced = Some(std::mem::replace(&mut vault.log, log));
+    }
+    if intake.newer > 0 {
+        return Err(Error::newer_format(path.display()));
+    }
+    if intake.held.is_empty() {
+        return Err(match (intake.unrelated, intake.incomplete) {
+            (0, 0) => not_an_export(),
+            (0, _) => Error::invalid(
+                format!("{} is damaged, or follows transactions that this vault lacks", path.display()),
+                "Import a whole export",
+            ),
+            _ => Error::new(
+                Code::Conflict,
+                format!("{} is the log of another vault", path.display()),
+                "Import it into a new vault, made by `lore init`",
+            ),
+        });
+    }
+    if replaced.take().is_some() {
+        segments::list(&vault.disk)?.keys().try_for_each(|segment| vault.disk.remove(segment))?;
+    }
+    let transaction = vault.merge(&intake.added)?.or(intake.added.last().copied());
+    vault.log.commit()?;
+    vault.refresh(Look::Everywhere)?;
+    let left_out = intake.incomplete + intake.unrelated + intake.ill_formed;
+    let complete = is_intact && left_out == 0;
+    if !complete {
+        let whole = counted(intake.held.len(), "transaction");
+        context.notice(format!(
+            "{} is damaged or cut short. Only {whole} could be read; import a whole copy for the rest.",
+            path.display()
+        ));
+    }
+    Ok(Appended { reply: Imported { transactions: intake.added.len(), complete }, transaction })
+}

@@ -1,0 +1,66 @@
+//! `undo` and `rollback`.
+
+use lore_engine::decide::undo::{self, Options};
+use lore_engine::provenance::PageChange;
+use lore_engine::{Hash, Result};
+use serde::Serialize;
+
+use super::compile::{self, Applied};
+use super::packet::KnownRun;
+use super::vault::Vault;
+use super::{Appended, Preview};
+use crate::context::Context;
+
+#[derive(Serialize)]
+pub(crate) struct Undone {
+    /// Newest first.
+    pub undone: Vec<Hash>,
+    pub pages: Vec<String>,
+    /// What each of them was, for people.
+    #[serde(skip)]
+    pub summaries: Vec<String>,
+    #[serde(flatten)]
+    pub preview: Preview,
+}
+
+#[derive(Serialize)]
+pub(crate) struct RolledBack {
+    #[serde(flatten)]
+    pub applied: Applied,
+    #[serde(flatten)]
+    pub undone: Undone,
+}
+
+fn described(vault: &Vault, undone: Vec<Hash>, changes: &[PageChange], preview: Preview) -> Result<Undone> {
+    let summaries = undone.iter().map(|id| Ok(vault.log.entry(*id)?.summary)).collect::<Result<_>>()?;
+    Ok(Undone { undone, pages: changes.iter().map(|change| change.path().to_owned()).collect(), summaries, preview })
+}
+
+pub(crate) fn undo(context: &Context, id: Option<&str>, cascade: bool, dry_run: bool) -> Result<Appended<Undone>> {
+    let mut vault = Vault::open(context)?;
+    let targets = match id {
+        Some(id) => vec![vault.log.find_transaction(id)?],
+        None => undo::newest_of(&vault.log, vault.device_id)?,
+    };
+    let (draft, undone) = undo::undo(&vault.log, &targets, Options { cascade, is_rollback: false }, vault.stamp()?)?;
+    vault.conclude(draft, dry_run, |vault, changes, preview| described(vault, undone, changes, preview))
+}
+
+pub(crate) fn rollback(context: &Context, run: &str, cascade: bool, dry_run: bool) -> Result<Appended<RolledBack>> {
+    let mut vault = Vault::open(context)?;
+    let run = KnownRun::find(&mut vault, run)?;
+    let Some(applied) = run.applied.as_ref().filter(|applied| !applied.rolled_back) else {
+        return Err(run.refusal("roll back", "Only an applied run can be rolled back; see `lore compile list`"));
+    };
+    let (mut draft, undone) =
+        undo::undo(&vault.log, &[applied.position.id], Options { cascade, is_rollback: true }, vault.stamp()?)?;
+    if undone.len() == 1 {
+        draft.summary = format!("Rolled back {}", run.prepared.run);
+    }
+    vault.conclude(draft, dry_run, |vault, changes, preview| {
+        Ok(RolledBack {
+            applied: compile::applied(vault, &run.prepared.run)?.0,
+            undone: described(vault, undone, changes, preview)?,
+        })
+    })
+}

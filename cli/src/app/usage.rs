@@ -1,0 +1,235 @@
+//! `usage stats`: which knowledge is recalled, and which has gone cold.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use lore_engine::{Result, Timestamp};
+use lore_projections::Projection;
+use lore_projections::reports::Depth;
+use lore_projections::usage::{Day, Recalls, Usage};
+use serde::Serialize;
+
+use super::health;
+use super::vault::Vault;
+use crate::context::{Context, now};
+
+#[derive(Serialize)]
+pub(crate) struct Stats {
+    generated_at: String,
+    vault: VaultFigures,
+    pub usage: Totals,
+    pub pages: Vec<PageUsage>,
+    pub sources: Vec<SourceUsage>,
+    recent_queries: Vec<RecentQuery>,
+    trend: Vec<TrendDay>,
+    /// Records are checked as they are read, so none is ever skipped.
+    ignored_usage_records: usize,
+}
+
+#[derive(Serialize)]
+struct VaultFigures {
+    root: PathBuf,
+    sources: usize,
+    snapshots: usize,
+    wiki_pages: usize,
+    valid: bool,
+    audit_healthy: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Totals {
+    tracking_enabled: bool,
+    store_question_text: bool,
+    pub window_days: u32,
+    cold_after_days: u32,
+    pub tracked_queries: usize,
+    pub tracked_queries_window: usize,
+    pub raw_fallback_queries: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    first_tracked_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_tracked_at: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Heat {
+    pub recall_count: usize,
+    pub recall_count_window: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_recalled_at: Option<String>,
+    never_recalled: bool,
+    pub cold: bool,
+}
+
+#[derive(Serialize)]
+pub(crate) struct PageUsage {
+    pub path: String,
+    pub title: String,
+    page_type: String,
+    status: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confidence: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+    tags: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timestamp: Option<String>,
+    evidence_count: usize,
+    #[serde(flatten)]
+    pub heat: Heat,
+}
+
+#[derive(Serialize)]
+pub(crate) struct SourceUsage {
+    pub source_id: String,
+    pub title: String,
+    kind: String,
+    status: &'static str,
+    created_at: String,
+    latest_snapshot_id: String,
+    latest_updated_at: String,
+    #[serde(flatten)]
+    pub heat: Heat,
+}
+
+#[derive(Serialize)]
+struct RecentQuery {
+    query_id: String,
+    occurred_at: String,
+    question_sha256: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    question: Option<String>,
+    wiki_recall_count: usize,
+    raw_recall_count: usize,
+    fallback_used: bool,
+}
+
+#[derive(Serialize)]
+struct TrendDay {
+    date: String,
+    queries: usize,
+    wiki_recalls: usize,
+    raw_recalls: usize,
+}
+
+/// The last `window_days` UTC days, today included.
+struct Period {
+    first_day: String,
+    cold_before: Timestamp,
+}
+
+impl Period {
+    fn heat(&self, recalls: Recalls) -> Heat {
+        Heat {
+            recall_count: recalls.days.values().sum(),
+            recall_count_window: recalls.days.range(self.first_day.clone()..).map(|(_, count)| count).sum(),
+            last_recalled_at: recalls.last.map(|time| time.to_string()),
+            never_recalled: recalls.last.is_none(),
+            cold: recalls.last.is_none_or(|last| last < self.cold_before),
+        }
+    }
+}
+
+pub(crate) fn stats(context: &Context, window_days: u32, cold_after_days: Option<u32>) -> Result<Stats> {
+    let mut vault = Vault::open(context)?;
+    let (settings, now) = (vault.profile()?.usage, now());
+    let cold_after_days = cold_after_days.unwrap_or(settings.cold_after_days);
+    let period =
+        Period { first_day: now.days_before(window_days - 1).date(), cold_before: now.days_before(cold_after_days) };
+    let audit = health::audited(&mut vault, Depth::Quick)?;
+    let overall = vault.healing_cache(|vault| {
+        let (device_log, cache) = vault.device_log_and_cache()?;
+        Usage(cache).catch_up(device_log)?;
+        cache.commit().and_then(|()| Usage(cache).overall())
+    })?;
+    let (pages, sources) = (pages(&mut vault, &period)?, sources(&mut vault, &period)?);
+
+    let trend = (0..window_days).rev().map(|ago| now.days_before(ago).date()).map(|date| {
+        let Day { queries, wiki_recalls, raw_recalls, .. } = overall.days.get(&date).copied().unwrap_or_default();
+        TrendDay { date, queries, wiki_recalls, raw_recalls }
+    });
+    let trend: Vec<TrendDay> = trend.collect();
+    let usage = Totals {
+        tracking_enabled: settings.tracking_enabled,
+        store_question_text: settings.store_question_text,
+        window_days,
+        cold_after_days,
+        tracked_queries: overall.days.values().map(|day| day.queries).sum(),
+        tracked_queries_window: trend.iter().map(|day| day.queries).sum(),
+        raw_fallback_queries: overall.days.values().map(|day| day.fallbacks).sum(),
+        first_tracked_at: overall.first.map(|time| time.to_string()),
+        last_tracked_at: overall.recent.first().map(|(time, _)| time.to_string()),
+    };
+    let recent_queries = overall.recent.into_iter().map(|(time, recall)| RecentQuery {
+        query_id: recall.query,
+        occurred_at: time.to_string(),
+        question_sha256: recall.question_sha256,
+        question: recall.question,
+        wiki_recall_count: recall.pages.len(),
+        raw_recall_count: recall.sources.len(),
+        fallback_used: recall.fallback_used,
+    });
+    let figures = VaultFigures {
+        root: vault.root(),
+        sources: audit.coverage.sources,
+        snapshots: audit.coverage.snapshots,
+        wiki_pages: audit.coverage.wiki_pages,
+        valid: audit.validation.valid,
+        audit_healthy: audit.healthy,
+    };
+    let recent_queries = recent_queries.collect();
+    Ok(Stats {
+        generated_at: now.to_string(),
+        vault: figures,
+        usage,
+        pages,
+        sources,
+        recent_queries,
+        trend,
+        ignored_usage_records: 0,
+    })
+}
+
+fn pages(vault: &mut Vault, period: &Period) -> Result<Vec<PageUsage>> {
+    let mut pages = Vec::new();
+    for listing in vault.log.listings()? {
+        let fields = vault
+            .log
+            .page(listing.id)?
+            .and_then(|page| page.revision)
+            .map(|revision| revision.fields)
+            .unwrap_or_default();
+        pages.push(PageUsage {
+            heat: period.heat(Usage(&mut vault.cache).of_page(listing.id)?),
+            path: listing.path,
+            title: listing.title,
+            page_type: listing.page_type,
+            status: listing.status,
+            confidence: fields.confidence,
+            description: listing.description,
+            tags: fields.tags,
+            timestamp: fields.timestamp,
+            evidence_count: fields.evidence.len(),
+        });
+    }
+    pages.sort_by_key(|page| Reverse((page.heat.recall_count_window, page.heat.recall_count)));
+    Ok(pages)
+}
+
+fn sources(vault: &mut Vault, period: &Period) -> Result<Vec<SourceUsage>> {
+    let mut sources = Vec::new();
+    for source in vault.log.sources()? {
+        sources.push(SourceUsage {
+            heat: period.heat(Usage(&mut vault.cache).of_source(source.id())?),
+            source_id: source.id().into(),
+            title: source.first().title.clone(),
+            kind: source.first().kind.clone(),
+            status: source.status(),
+            created_at: source.first().at.to_string(),
+            latest_snapshot_id: source.latest().snapshot.clone(),
+            latest_updated_at: source.updated_at.to_string(),
+        });
+    }
+    sources.sort_by_key(|source| Reverse((source.heat.recall_count_window, source.heat.recall_count)));
+    Ok(sources)
+}

@@ -1,0 +1,264 @@
+//! The unit of work: take the lock, take in what happened elsewhere, decide, append, project.
+
+mod lock;
+mod refresh;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use lock::{Lock, Owner};
+use lore_engine::events::DeviceEvent;
+use lore_engine::log::{Draft, FORMAT, Log, Stamp, Store};
+use lore_engine::profile::Profile;
+use lore_engine::provenance::{PageChange, changes_of, unified_diff};
+use lore_engine::text::{decode, names};
+use lore_engine::{Code, DeviceLog, Error, Hash, Result, VaultDraft, VaultLog, yaml};
+use lore_projections::Cache;
+use lore_projections::disk::Disk;
+use lore_projections::reports::Diagnostic;
+use lore_projections::search::Search;
+pub(crate) use refresh::Look;
+use serde::Deserialize;
+
+use super::{Appended, Preview};
+use crate::context::{Context, now, random, random_number};
+
+pub(crate) const EVENTS: &str = "log/events.redb";
+pub(crate) const DEVICE_LOG: &str = ".lore/device.redb";
+pub(crate) const CACHE: &str = ".lore/cache.redb";
+pub(crate) const SEARCH: &str = ".lore/search";
+const PROFILE: &str = "schema/profile.yaml";
+/// Beside the log rather than in `.lore/`, so that `undo` still knows this device after `.lore/` is cleared.
+const DEVICE_ID: &str = "log/device";
+
+pub(crate) struct Vault<'a> {
+    pub context: &'a Context,
+    pub disk: Disk,
+    pub log: VaultLog,
+    pub cache: Cache,
+    /// What was found wrong on the way, and mended or left, for `validate` to report.
+    pub findings: Vec<Diagnostic>,
+    pub files_written: usize,
+    pub device_id: u64,
+    device_log: Option<DeviceLog>,
+    /// A segment from a newer release waits, so nothing may be written.
+    has_newer_segment: bool,
+    /// Files may show transactions that the log lacks, so they are nobody's edits.
+    awaits_segments: bool,
+    has_looked_at_all: bool,
+    /// Last, so that it is released after the databases have closed.
+    _lock: Lock,
+}
+
+impl<'a> Vault<'a> {
+    /// Opens the vault with its log, its files and any hand edits in step.
+    pub(crate) fn open(context: &'a Context) -> Result<Self> {
+        Self::open_at(context, &context.find_vault()?, Look::Everywhere)
+    }
+
+    /// For commands that name the pages they use with [`Self::look_at`], and so stay quick in a large wiki.
+    pub(crate) fn open_quickly(context: &'a Context) -> Result<Self> {
+        Self::open_at(context, &context.find_vault()?, Look::EverywhereIfSmall)
+    }
+
+    pub(crate) fn open_at(context: &'a Context, root: &Path, look: Look) -> Result<Self> {
+        let (disk, lock) = Self::lock(context, root)?;
+        let log = open_log(&disk)?;
+        let mut vault = Self::assemble(context, disk, log, lock)?;
+        vault.refresh(look)?;
+        Ok(vault)
+    }
+
+    pub(crate) fn lock(context: &Context, root: &Path) -> Result<(Disk, Lock)> {
+        let disk = Disk::new(root);
+        check_format(&disk)?;
+        let lock = Lock::wait(&disk, &context.operation)?;
+        Ok((disk, lock))
+    }
+
+    /// A vault that has not been brought up to date yet.
+    pub(crate) fn assemble(context: &'a Context, disk: Disk, log: VaultLog, lock: Lock) -> Result<Self> {
+        let cache = Cache::open(&disk.path(CACHE))?;
+        Ok(Self {
+            context,
+            log,
+            cache,
+            findings: Vec::new(),
+            files_written: 0,
+            device_id: device_id(&disk)?,
+            device_log: None,
+            has_newer_segment: false,
+            awaits_segments: false,
+            has_looked_at_all: false,
+            disk,
+            _lock: lock,
+        })
+    }
+
+    pub(crate) fn root(&self) -> PathBuf {
+        self.disk.root().to_owned()
+    }
+
+    pub(crate) fn stamp(&self) -> Result<Stamp> {
+        Ok(Stamp {
+            actor: self.context.actor.clone(),
+            device: self.device_id,
+            time: now(),
+            salt: random()?,
+            batch: None,
+        })
+    }
+
+    pub(crate) fn profile(&self) -> Result<Profile> {
+        let Some(bytes) = self.disk.read(PROFILE)? else { return Ok(Profile::default()) };
+        let parsed = decode(&bytes).ok_or_else(|| "it is not text".to_owned()).and_then(|text| Profile::parse(&text));
+        let (profile, ignored) = parsed.map_err(|cause| {
+            let cause = format!("{} cannot be read: {cause}", self.disk.path(PROFILE).display());
+            Error::new(Code::ValidationFailed, cause, "Mend it, or delete it and run `lore init`")
+        })?;
+        for key in ignored {
+            self.context.notice(format!("{PROFILE}: the value of {key} is of the wrong kind, so its default is used."));
+        }
+        Ok(profile)
+    }
+
+    /// The device log, with the vault log beside it. A damaged one holds no knowledge, and so starts again.
+    pub(crate) fn logs(&mut self) -> Result<(&mut DeviceLog, &VaultLog)> {
+        let path = self.disk.path(DEVICE_LOG);
+        let device_log = match self.device_log.take().map_or_else(|| Store::open(&path).and_then(Log::open), Ok) {
+            Err(error) if error.damaged_file.is_some() => {
+                let aside = self.disk.move_aside(DEVICE_LOG)?;
+                self.context
+                    .notice(format!("{}. It is now {aside}; open runs and usage figures start again.", error.cause));
+                Log::open(Store::replacing(&path))?
+            }
+            opened => opened?,
+        };
+        Ok((self.device_log.insert(device_log), &self.log))
+    }
+
+    /// The device log with the cache, for the projection that joins them.
+    pub(crate) fn device_log_and_cache(&mut self) -> Result<(&DeviceLog, &mut Cache)> {
+        self.logs()?;
+        Ok((self.device_log.as_ref().ok_or_else(|| Error::internal("the device log is not open"))?, &mut self.cache))
+    }
+
+    pub(crate) fn append_here(&mut self, draft: Draft<DeviceEvent>) -> Result<()> {
+        let (device, _) = self.logs()?;
+        device.stage(draft)?;
+        device.commit()
+    }
+
+    pub(crate) fn note_here(&mut self, kind: &'static str, summary: String, event: DeviceEvent) -> Result<()> {
+        let mut draft = Draft::new(self.stamp()?, kind, summary);
+        draft.events.push(event);
+        self.append_here(draft)
+    }
+
+    /// Why a page could not be written at `path`, if something that the log does not know of is in the way.
+    pub(crate) fn obstacle_on_disk(&self, path: &str) -> Result<Option<String>> {
+        if let Err(link) = self.disk.refuse_links(path) {
+            return Ok(Some(link.cause));
+        }
+        let found = self.disk.metadata(path)?;
+        if found.is_some() && self.log.listing_at(path)?.is_none() {
+            return Ok(Some(format!(
+                "{path} exists, but is not a page; `lore validate` says why. Mend it, or choose another path"
+            )));
+        }
+        let mut folder = names::folder(path);
+        while !folder.is_empty() && self.disk.metadata(folder)?.is_none_or(|found| found.is_dir()) {
+            folder = names::folder(folder);
+        }
+        Ok((!folder.is_empty()).then(|| format!("{folder} is a file, so it cannot hold {path}")))
+    }
+
+    pub(crate) fn search<T>(&self, read: impl Fn(&Search) -> Result<T>) -> Result<T> {
+        self.disk.refuse_links(SEARCH)?;
+        Search::with(&self.disk.path(SEARCH), &self.log, read)
+    }
+
+    /// Adds a transaction to the next commit.
+    pub(crate) fn stage(&mut self, draft: VaultDraft) -> Result<Hash> {
+        if self.has_newer_segment {
+            return Err(Error::newer_format("a segment in log/segments"));
+        }
+        for outcome in draft.events.iter().filter_map(|event| event.outcome()) {
+            self.disk.refuse_links(&outcome.path)?;
+        }
+        self.log.stage(draft)
+    }
+
+    /// Makes what is staged durable, and then brings the segments and the files up to it.
+    pub(crate) fn commit(&mut self) -> Result<()> {
+        self.log.commit()?;
+        self.project().map_err(|error| Error {
+            cause: format!("the change is saved in the log, but not yet in the files: {}", error.cause),
+            ..error
+        })
+    }
+
+    pub(crate) fn append(&mut self, draft: VaultDraft) -> Result<Hash> {
+        let id = self.stage(draft)?;
+        self.commit().map(|()| id)
+    }
+
+    /// Stages `draft`, lets `describe` see the result, and then commits it or, in a dry run, forgets it.
+    pub(crate) fn conclude<T>(
+        &mut self,
+        draft: VaultDraft,
+        dry_run: bool,
+        describe: impl FnOnce(&mut Self, &[PageChange], Preview) -> Result<T>,
+    ) -> Result<Appended<T>> {
+        let id = self.stage(draft)?;
+        let changes = changes_of(&self.log, id)?;
+        let diff = dry_run.then(|| unified_diff(&self.log, &changes)).transpose()?;
+        let reply = describe(self, &changes, Preview { dry_run, diff })?;
+        if dry_run {
+            self.log.discard()
+        } else {
+            self.commit()?
+        }
+        Ok(Appended { reply, transaction: (!dry_run).then_some(id) })
+    }
+}
+
+fn device_id(disk: &Disk) -> Result<u64> {
+    if let Some(id) = disk.read(DEVICE_ID)?.and_then(|bytes| decode(&bytes)?.trim().parse().ok()) {
+        return Ok(id);
+    }
+    let id = random_number()?;
+    disk.write_durably(DEVICE_ID, format!("{id}\n").as_bytes()).map(|()| id)
+}
+
+/// If the file is absent the log is empty, and [`Vault::refresh`] fills it from the segments.
+pub(crate) fn open_log(disk: &Disk) -> Result<VaultLog> {
+    disk.refuse_links(EVENTS)?;
+    Log::open(Store::open(&disk.path(EVENTS))?)
+}
+
+pub(crate) fn check_format(disk: &Disk) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Settings {
+        version: u32,
+    }
+    let (path, bytes) = (disk.path("lore.yaml"), disk.read("lore.yaml")?.unwrap_or_default());
+    match yaml::parse::<Settings>(&decode(&bytes).unwrap_or_default()).map(|settings| settings.version) {
+        Ok(FORMAT) => Ok(()),
+        Ok(version) if version > FORMAT => {
+            Err(Error::newer_format(format!("the vault at {} (format {version})", disk.root().display())))
+        }
+        Ok(version) => Err(Error::new(
+            Code::MigrationRequired,
+            format!(
+                "the vault at {} has format {version}, which Lore 0.6 wrote and this release cannot migrate",
+                disk.root().display()
+            ),
+            "Keep using Lore 0.6 for it, or make a new vault elsewhere",
+        )),
+        Err(cause) => Err(Error::new(
+            Code::ValidationFailed,
+            format!("{} cannot be read: {cause}", path.display()),
+            format!("Mend it; it needs the line `version: {FORMAT}`"),
+        )),
+    }
+}

@@ -1,0 +1,232 @@
+//! Reading pages, tracing them, and moving them.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use lore_engine::decide::restructure;
+use lore_engine::events::{BlockKind, Evidence, Link, Syntax};
+use lore_engine::page::{FrontMatter, prose};
+use lore_engine::state::Page;
+use lore_engine::text::{decode, names, shorten};
+use lore_engine::{Code, Error, Hash, Result, VaultDraft, VaultLog, provenance, sha256};
+use lore_projections::Projection;
+use lore_projections::links::{Follower, Links};
+use lore_projections::search::{PageMatch, Query};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::Appended;
+use super::vault::Vault;
+use crate::context::Context;
+
+const EXCERPT_CHARS: usize = 240;
+
+#[derive(Serialize)]
+pub(crate) struct Hit {
+    pub path: String,
+    pub title: String,
+    pub page_type: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+    tags: Vec<String>,
+    pub score: f64,
+    match_fields: Vec<&'static str>,
+    pub excerpt: String,
+    pub content_sha256: String,
+    frontmatter: Map<String, Value>,
+    pub body: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Listed {
+    pub path: String,
+    pub title: String,
+    pub page_type: String,
+    pub status: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Blamed {
+    pub text: String,
+    kind: BlockKind,
+    pub first_line: usize,
+    pub last_line: usize,
+    pub transaction: Hash,
+    pub actor: String,
+    pub sources: BTreeSet<String>,
+    pub evidence: Vec<Evidence>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct PageLinks {
+    pub outbound: BTreeSet<String>,
+    pub inbound: Vec<String>,
+    pub broken: BTreeSet<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Moved {
+    /// Every path that changed, those of pages whose links followed included.
+    pub pages: BTreeSet<String>,
+}
+
+impl Hit {
+    /// `None` if the page is gone.
+    pub(crate) fn of(log: &VaultLog, page: &Page, found: Option<(&PageMatch, &Query)>) -> Result<Option<Self>> {
+        let Some((listing, revision)) = page.listing().zip(page.revision.as_ref()) else { return Ok(None) };
+        let bytes = log.blob(revision.content)?;
+        let text = decode(&bytes).unwrap_or_default();
+        let (front, body) = FrontMatter::read(&text);
+        Ok(Some(Self {
+            path: listing.path,
+            title: listing.title,
+            page_type: listing.page_type,
+            description: listing.description,
+            tags: revision.fields.tags.clone(),
+            score: found.map_or(0.0, |(found, _)| found.score),
+            match_fields: found.map(|(found, _)| found.fields.clone()).unwrap_or_default(),
+            excerpt: excerpt(&prose(&text), found.map(|(_, query)| query)),
+            content_sha256: sha256(&bytes),
+            frontmatter: front.values().clone(),
+            body: body.trim_matches('\n').into(),
+        }))
+    }
+}
+
+/// The first of the lines with the most of the query's words. A sentence beats a heading that has as many.
+fn excerpt(prose: &str, query: Option<&Query>) -> String {
+    let lines = prose.lines().map(|line| line.trim_start_matches(['>', ' ']).trim()).filter(|line| !line.is_empty());
+    let worth = |line: &str| query.map(|query| (query.terms_in(line).len(), !line.starts_with(['#', '-'])));
+    shorten(lines.rev().max_by_key(|line| worth(line)).unwrap_or_default(), EXCERPT_CHARS)
+}
+
+/// A page's path as people give it: from the vault's root, from `wiki/`, or absolute.
+pub(crate) fn vault_path(root: &Path, given: &str) -> Result<String> {
+    let inside = Path::new(given).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(given);
+    let inside = if cfg!(windows) { inside.replace('\\', "/") } else { inside.to_owned() };
+    let inside = inside.trim_start_matches("./");
+    let path = if inside.starts_with("wiki/") { inside.to_owned() } else { format!("wiki/{inside}") };
+    if !names::stays_in_wiki(&path) {
+        return Err(Error::new(
+            Code::PathEscapesVault,
+            format!("`{given}` is not a path inside wiki/"),
+            "Run `lore wiki list` to see the paths",
+        ));
+    }
+    Ok(path)
+}
+
+pub(crate) fn no_page(given: &str) -> Error {
+    Error::new(
+        Code::PageNotFound,
+        format!("there is no page `{given}`"),
+        "Run `lore wiki list`, or `lore search`, to find its path",
+    )
+}
+
+pub(crate) fn find_page(vault: &mut Vault, given: &str) -> Result<Page> {
+    let path = vault_path(vault.disk.root(), given)?;
+    vault.look_at(std::slice::from_ref(&path))?;
+    vault.log.page_at(&path)?.ok_or_else(|| no_page(given))
+}
+
+/// For commands that only read, a title or an alias will do as well as a path.
+pub(crate) fn find_page_by_name(vault: &mut Vault, given: &str) -> Result<Page> {
+    let link = Link { target: given.into(), syntax: Syntax::Wiki, embed: false };
+    let named = if names::is_markdown(given) || given.contains("..") {
+        None
+    } else {
+        vault.log.resolve("wiki/index.md", &link)?
+    };
+    find_page(vault, named.as_deref().unwrap_or(given))
+}
+
+pub(crate) fn show(context: &Context, given: &str, at: Option<&str>) -> Result<Hit> {
+    let mut vault = Vault::open_quickly(context)?;
+    let now = find_page_by_name(&mut vault, given);
+    let Some(at) = at else { return Hit::of(&vault.log, &now?, None)?.ok_or_else(|| no_page(given)) };
+    let (path, heads) = (vault_path(vault.disk.root(), given)?, vault.log.find_point(at)?);
+    let hit = vault.log.as_of(&heads, |then| {
+        // The page may have had another path then.
+        let page = then.page_at(&path)?.or(now.ok().map(|page| then.page(page.id)).transpose()?.flatten());
+        page.map_or(Ok(None), |page| Hit::of(then, &page, None))
+    })?;
+    hit.ok_or_else(|| Error {
+        cause: format!("there was no page `{given}` at {at}"),
+        next_step: "See `lore wiki history`".into(),
+        ..no_page(given)
+    })
+}
+
+pub(crate) fn list(context: &Context) -> Result<Vec<Listed>> {
+    let listings = Vault::open(context)?.log.listings()?.into_iter();
+    Ok(listings
+        .map(|page| Listed { path: page.path, title: page.title, page_type: page.page_type, status: page.status })
+        .collect())
+}
+
+pub(crate) fn blame(context: &Context, given: &str) -> Result<Vec<Blamed>> {
+    let mut vault = Vault::open(context)?;
+    let page = find_page_by_name(&mut vault, given)?;
+    let blamed = provenance::blame(&vault.log, &page)?.into_iter().map(|blame| {
+        let provenance::Blame { kind, text, lines, transaction, sources, evidence } = blame;
+        let actor = vault.log.entry(transaction)?.actor;
+        Ok(Blamed { text, kind, first_line: lines.first, last_line: lines.last, transaction, actor, sources, evidence })
+    });
+    blamed.collect()
+}
+
+fn inbound(vault: &mut Vault, page: &Page) -> Result<Vec<Page>> {
+    vault.healing_cache(|vault| {
+        let mut links = Links(&mut vault.cache);
+        links.catch_up(&vault.log)?;
+        let inbound = links.inbound(&vault.log, page)?;
+        vault.cache.commit().map(|()| inbound)
+    })
+}
+
+pub(crate) fn links(context: &Context, given: &str) -> Result<PageLinks> {
+    let mut vault = Vault::open(context)?;
+    let page = find_page_by_name(&mut vault, given)?;
+    let inbound = inbound(&mut vault, &page)?.into_iter().map(|page| page.path).collect();
+    let outbound = Follower::new(&vault.log, &vault.disk).outbound(&page)?;
+    Ok(PageLinks { outbound: outbound.pages, inbound, broken: outbound.broken })
+}
+
+fn restructured(
+    context: &Context,
+    given: &str,
+    decide: impl FnOnce(&mut Vault, Page, Vec<Page>) -> Result<VaultDraft>,
+) -> Result<Appended<Moved>> {
+    let mut vault = Vault::open(context)?;
+    let page = find_page(&mut vault, given)?;
+    let linking = inbound(&mut vault, &page)?;
+    let draft = decide(&mut vault, page, linking)?;
+    vault.conclude(draft, false, |_, changes, _| {
+        let sides = changes.iter().flat_map(|change| [&change.before, &change.after]).flatten();
+        Ok(Moved { pages: sides.map(|(path, _)| path.clone()).collect() })
+    })
+}
+
+pub(crate) fn rename(context: &Context, given: &str, new: &str) -> Result<Appended<Moved>> {
+    restructured(context, given, |vault, page, linking| {
+        let path = vault_path(vault.disk.root(), new)?;
+        // Where case is ignored, the file that seems to be in the way is the page's own.
+        if let Some(obstacle) = vault.obstacle_on_disk(&path)?.filter(|_| names::fold(&path) != names::fold(&page.path))
+        {
+            return Err(Error::new(Code::Conflict, obstacle, "Nothing was renamed"));
+        }
+        restructure::rename(&vault.log, page, &path, linking, vault.stamp()?)
+    })
+}
+
+pub(crate) fn merge(context: &Context, given: &str, into: &str) -> Result<Appended<Moved>> {
+    restructured(context, given, |vault, page, linking| {
+        let into = find_page(vault, into)?;
+        restructure::merge(&vault.log, page, into, linking, vault.stamp()?)
+    })
+}
+
+pub(crate) fn delete(context: &Context, given: &str) -> Result<Appended<Moved>> {
+    restructured(context, given, |vault, page, linking| restructure::delete(&vault.log, page, linking, vault.stamp()?))
+}

@@ -1,0 +1,179 @@
+//! Turns files, folders and globs into a list of files. Whatever is left out is listed with the reason.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use lore_engine::{Error, Result};
+use serde::Serialize;
+
+use super::gates::{IGNORE_FILE, Rules};
+use super::{Gates, unreadable};
+
+const MAX_DEPTH: usize = 64;
+const MAX_FILES: usize = 200_000;
+const DEPENDENCY_FOLDERS: [&str; 3] = ["node_modules", "__pycache__", "venv"];
+const VAULT_ENTRIES: [&str; 6] = ["wiki", "raw", "log", "schema", ".lore", "lore.yaml"];
+
+pub(crate) struct Found {
+    /// The real path.
+    pub path: PathBuf,
+    /// The path as the user would write it.
+    pub input: String,
+    /// The path within the folder that was given, with forward slashes.
+    pub name: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct LeftOut {
+    pub input: String,
+    pub reason: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Expanded {
+    pub found: Vec<Found>,
+    pub skipped: Vec<LeftOut>,
+    pub failed: Vec<LeftOut>,
+}
+
+struct Walk<'a> {
+    gates: &'a Gates,
+    glob: Option<Glob>,
+    seen: HashSet<PathBuf>,
+    out: Expanded,
+}
+
+struct Glob {
+    matcher: GlobMatcher,
+    depth: usize,
+}
+
+fn is_glob(input: &str) -> bool {
+    input.contains(['*', '?', '[', '{']) && Path::new(input).symlink_metadata().is_err()
+}
+
+/// With nothing at all to read, the command is a mistake, and should not even make a vault.
+pub(crate) fn refuse_if_all_missing(inputs: &[String]) -> Result<()> {
+    let failures = inputs.iter().map(|input| {
+        Path::new(input).metadata().err().filter(|_| !is_glob(input)).map(|error| unreadable(Path::new(input), &error))
+    });
+    failures.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().next()).map_or(Ok(()), Err)
+}
+
+pub(crate) fn expand(inputs: &[String], gates: &Gates) -> Expanded {
+    let mut walk = Walk { gates, glob: None, seen: HashSet::new(), out: Expanded::default() };
+    for input in inputs {
+        if let Err(error) = walk.input(input) {
+            walk.out.failed.push(LeftOut { input: input.clone(), reason: error.to_string() });
+        }
+    }
+    walk.out
+}
+
+impl Walk<'_> {
+    fn input(&mut self, input: &str) -> Result<()> {
+        let (mut top, mut pattern) = (PathBuf::new(), Vec::new());
+        for part in Path::new(input).iter().map(|part| part.to_string_lossy()) {
+            if pattern.is_empty() && !is_glob(&top.join(&*part).to_string_lossy()) {
+                top.push(&*part)
+            } else {
+                pattern.push(part)
+            }
+        }
+        self.glob = (!pattern.is_empty()).then(|| Glob::new(&pattern.join("/"))).transpose()?;
+        let real = dunce::canonicalize(Path::new(".").join(&top)).map_err(|error| unreadable(&top, &error))?;
+        if VAULT_ENTRIES.iter().any(|own| real.starts_with(self.gates.vault.join(own))) {
+            self.out.skipped.push(LeftOut { input: input.into(), reason: "it is part of the vault itself".into() });
+        } else if real.is_dir() {
+            let before = self.seen.len() + self.out.skipped.len();
+            let matched = self.folder(&real, &top, "", self.gates.rules_from(&real)?)?;
+            if self.glob.is_some() && !matched {
+                return Err(Error::invalid(format!("no file matches {input}"), "Check the pattern"));
+            }
+            if !matched && before == self.seen.len() + self.out.skipped.len() {
+                self.out.skipped.push(LeftOut { input: input.into(), reason: "it holds no files".into() });
+            }
+        } else {
+            let name = real.file_name().unwrap_or_default().to_string_lossy().into();
+            self.add(Found { path: real, input: input.into(), name })?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, found: Found) -> Result<()> {
+        if self.out.found.len() >= MAX_FILES {
+            self.out.found.clear();
+            return Err(Error::invalid(
+                format!("the inputs hold more than the limit of {MAX_FILES} files"),
+                "Ingest them in parts",
+            ));
+        }
+        self.out.found.extend(self.seen.insert(found.path.clone()).then_some(found));
+        Ok(())
+    }
+
+    /// Returns whether any file under `folder` was wanted, even if it was then left out.
+    fn folder(&mut self, folder: &Path, shown: &Path, within: &str, rules: Rules) -> Result<bool> {
+        let rules = rules.with_file(folder, ".gitignore")?.with_file(folder, IGNORE_FILE)?;
+        let listed = folder.read_dir().and_then(|entries| {
+            entries.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))).collect()
+        });
+        let mut entries: Vec<_> = listed.map_err(|error| unreadable(shown, &error))?;
+        entries.sort_by(|(a, _), (b, _)| a.cmp(b));
+        let (depth, mut matched) = (within.matches('/').count() + 1, false);
+        for (file_name, kind) in entries {
+            let (path, shown, file_name) =
+                (folder.join(&file_name), shown.join(&file_name), file_name.to_string_lossy());
+            let (input, name) = (shown.display().to_string(), format!("{within}{file_name}"));
+            if self
+                .glob
+                .as_ref()
+                .is_some_and(|glob| if kind.is_dir() { depth >= glob.depth } else { !glob.matcher.is_match(&name) })
+            {
+                continue;
+            }
+            matched |= !kind.is_dir();
+            let reason = rules.reason_to_ignore(&path, kind.is_dir()).or_else(|| {
+                let is_own =
+                    path == self.gates.vault || (folder == self.gates.vault && VAULT_ENTRIES.contains(&&*file_name));
+                let reasons = [
+                    (is_own, "it is part of the vault itself"),
+                    (file_name.starts_with('.'), "it is hidden; name it to ingest it"),
+                    (
+                        kind.is_dir() && DEPENDENCY_FOLDERS.contains(&&*file_name),
+                        "it holds dependencies; name it to ingest it",
+                    ),
+                    (kind.is_symlink(), "it is a symbolic link, and those are not followed"),
+                    (!kind.is_dir() && !kind.is_file(), "it is not a regular file"),
+                ];
+                reasons.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason.into())
+            });
+            match reason {
+                Some(reason) => self.out.skipped.push(LeftOut { input, reason }),
+                None if kind.is_file() => self.add(Found { path, input, name })?,
+                None if depth >= MAX_DEPTH => {
+                    self.out.failed.push(LeftOut {
+                        input,
+                        reason: format!("it is more than {MAX_DEPTH} folders deep; name it to ingest it"),
+                    });
+                }
+                None => match self.folder(&path, &shown, &format!("{name}/"), rules.clone()) {
+                    Ok(any) => matched |= any,
+                    Err(error) if self.seen.len() >= MAX_FILES => return Err(error),
+                    Err(error) => self.out.failed.push(LeftOut { input, reason: error.to_string() }),
+                },
+            }
+        }
+        Ok(matched)
+    }
+}
+
+impl Glob {
+    fn new(pattern: &str) -> Result<Self> {
+        let glob = GlobBuilder::new(pattern).literal_separator(true).build();
+        let glob = glob.map_err(|error| Error::invalid(error.to_string(), "Mend the pattern"))?;
+        let depth = if pattern.contains("**") { usize::MAX } else { pattern.split('/').count() };
+        Ok(Self { matcher: glob.compile_matcher(), depth })
+    }
+}

@@ -1,0 +1,96 @@
+//! What must not become a source: ignored files, and secrets.
+
+use std::path::{Path, PathBuf};
+
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use lore_engine::text::decode;
+use lore_engine::{Code, Error, Result, secrets};
+use lore_projections::disk::Disk;
+
+use super::unreadable;
+
+pub(super) const IGNORE_FILE: &str = ".loreignore";
+
+pub(crate) struct Gates {
+    pub(super) vault: PathBuf,
+    /// The vault's own `.loreignore`, which applies from the top of whatever is being read.
+    vault_rules: String,
+    allow_sensitive: bool,
+}
+
+/// The rules in force in one folder, outermost first. The last that speaks of a path decides.
+#[derive(Clone)]
+pub(super) struct Rules(Vec<(Gitignore, String)>);
+
+impl Gates {
+    pub(crate) fn of(vault: &Disk, allow_sensitive: bool) -> Result<Self> {
+        let vault_rules = decode(&vault.read(IGNORE_FILE)?.unwrap_or_default()).unwrap_or_default().into_owned();
+        Ok(Self { vault: vault.root().to_owned(), vault_rules, allow_sensitive })
+    }
+
+    pub(crate) fn refuse_secrets(&self, text: &str, what: &str) -> Result<()> {
+        if self.allow_sensitive {
+            Ok(())
+        } else {
+            secrets::refuse(text, what, "Remove it, or pass --allow-sensitive to store it for good")
+        }
+    }
+
+    /// The vault's rules, for reading from `top`.
+    pub(super) fn rules_from(&self, top: &Path) -> Result<Rules> {
+        Rules(Vec::new()).with(top, &self.vault_rules, &self.vault.join(IGNORE_FILE))
+    }
+
+    /// A single file is tested against the vault's list and its own folder's.
+    pub(super) fn refuse_ignored(&self, path: &Path) -> Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        match self.rules_from(folder)?.with_file(folder, IGNORE_FILE)?.reason_to_ignore(path, false) {
+            Some(reason) => Err(Error::new(
+                Code::IgnoredSource,
+                format!("{} is {reason}", path.display()),
+                "Change that rule to add it",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Rules {
+    /// These rules, and those of the file `name` in `folder` if there is one.
+    pub(super) fn with_file(self, folder: &Path, name: &str) -> Result<Self> {
+        let path = folder.join(name);
+        match path.is_file().then(|| std::fs::read(&path)) {
+            Some(bytes) => self.with(
+                folder,
+                &decode(&bytes.map_err(|error| unreadable(&path, &error))?).unwrap_or_default(),
+                &path,
+            ),
+            None => Ok(self),
+        }
+    }
+
+    fn with(mut self, folder: &Path, text: &str, file: &Path) -> Result<Self> {
+        let mut builder = GitignoreBuilder::new(folder);
+        // Like git, pass over a line that is no pattern.
+        text.lines().for_each(|line| _ = builder.add_line(None, line));
+        let rules = builder
+            .build()
+            .map_err(|error| Error::invalid(format!("{} cannot be used: {error}", file.display()), "Mend it"))?;
+        self.0.push((rules, file.display().to_string()));
+        Ok(self)
+    }
+
+    pub(super) fn reason_to_ignore(&self, path: &Path, is_folder: bool) -> Option<String> {
+        let decided = self
+            .0
+            .iter()
+            .rev()
+            .map(|(rules, file)| (rules.matched(path, is_folder), file))
+            .find(|(found, _)| !found.is_none());
+        match decided? {
+            (Match::Ignore(rule), file) => Some(format!("ignored by `{}` in {file}", rule.original())),
+            _ => None,
+        }
+    }
+}

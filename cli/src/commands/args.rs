@@ -1,0 +1,355 @@
+//! Commands and flags. Their doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+
+use crate::app::query::Fallback;
+use crate::app::transfer::Format;
+use crate::collect::Kind;
+
+/// Compiles sources into a cited Markdown wiki for people and their coding agents
+#[derive(Parser)]
+#[command(name = "lore", bin_name = "lore", version, propagate_version = true)]
+#[command(after_help = "Start with:\n  lore ingest ~/notes --apply\n  lore search \"retry policy\"")]
+pub(super) struct Cli {
+    /// Print one line of JSON: {"ok":true,"data":…}
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    /// The vault [default: $LORE_ROOT, the vault around the working folder, or your default vault]
+    #[arg(long, global = true, value_name = "PATH", display_order = 100)]
+    pub root: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Make a vault, or add what an existing one lacks
+    Init {
+        /// Where [default: --root, $LORE_HOME/vault or ~/.lore]
+        path: Option<PathBuf>,
+        /// Leave your default vault as it is
+        #[arg(long)]
+        no_set_default: bool,
+        /// Install nothing for coding agents
+        #[arg(long)]
+        no_agent_install: bool,
+    },
+    /// Turn files into cited pages, and keep the pages up to date with them
+    Ingest(IngestArgs),
+    /// Find pages
+    Search(SearchArgs),
+    /// Gather what is needed to answer a question
+    #[command(subcommand)]
+    Query(QueryCommand),
+    /// Read, trace and move pages
+    #[command(subcommand)]
+    Wiki(WikiCommand),
+    /// Add, inspect and withdraw sources
+    #[command(subcommand)]
+    Source(SourceCommand),
+    /// Compile a source step by step, as an agent does
+    #[command(subcommand)]
+    Compile(CompileCommand),
+    /// Show what a run would change, or did
+    Diff { run: String },
+    /// Write a validated run into the wiki
+    Apply { run: String },
+    /// Take back an applied run
+    Rollback {
+        run: String,
+        #[command(flatten)]
+        flags: UndoFlags,
+    },
+    /// Take back a transaction; with no id, this device's newest
+    Undo {
+        id: Option<String>,
+        #[command(flatten)]
+        flags: UndoFlags,
+    },
+    /// See and accept text whose source was withdrawn or has changed
+    #[command(subcommand)]
+    Review(ReviewCommand),
+    /// Show the history, newest first
+    Log(LogArgs),
+    /// Write wiki/ and raw/ as they were at some point
+    Replay {
+        /// A transaction id, a run id, or a time such as 2026-01-31T09:00:00Z
+        #[arg(long, value_name = "POINT")]
+        at: String,
+        /// A new or empty folder
+        #[arg(long, value_name = "DIR")]
+        output: PathBuf,
+    },
+    /// Summarise the vault
+    Status,
+    /// Check the form of settings, pages and links, and restore raw/
+    Validate,
+    /// Check every quote again, and list what is left undone
+    Audit,
+    /// Check the whole log, and the files against it; changes nothing
+    Verify,
+    /// Make the files, the index and the other projections again from the log
+    Rebuild,
+    /// Get the knowledge back after the log is damaged
+    #[command(subcommand)]
+    Recover(RecoverCommand),
+    /// See which knowledge is used
+    #[command(subcommand)]
+    Usage(UsageCommand),
+    /// Choose the default vault
+    #[command(subcommand)]
+    Vault(VaultCommand),
+}
+
+#[derive(Args)]
+pub(super) struct IngestArgs {
+    /// Files, folders or globs
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<String>,
+    /// Write the pages, rather than show the diff first
+    #[arg(long)]
+    pub apply: bool,
+    /// How pages are written
+    #[arg(long, value_parser = ["extractive"], default_value = "extractive")]
+    compiler: String,
+    #[command(flatten)]
+    pub sensitive: Sensitive,
+}
+
+#[derive(Args)]
+pub(super) struct Sensitive {
+    /// Store a source even if it seems to hold a secret
+    #[arg(long)]
+    pub allow_sensitive: bool,
+}
+
+#[derive(Args)]
+pub(super) struct SearchArgs {
+    /// Words to look for; put `--` first if they start with a hyphen
+    #[arg(required = true, value_name = "QUERY")]
+    pub words: Vec<String>,
+    /// The most pages to show
+    #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
+    pub limit: u32,
+    /// Also find stale and superseded pages
+    #[arg(long)]
+    pub include_inactive: bool,
+}
+
+#[derive(Args)]
+pub(super) struct UndoFlags {
+    /// First undo later work that changed the same blocks
+    #[arg(long)]
+    pub cascade: bool,
+    /// Only show the diff
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum QueryCommand {
+    /// The best pages for a question, and lines of the sources if the pages fall short
+    Prepare {
+        #[arg(required = true, value_name = "QUESTION")]
+        words: Vec<String>,
+        /// When to search the sources too [default: auto]
+        #[arg(long)]
+        fallback: Option<Fallback>,
+        /// The most pages [default: the profile's, 20]
+        #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+        wiki_limit: Option<u32>,
+        /// The most passages of sources [default: the profile's, 5]
+        #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+        raw_limit: Option<u32>,
+        /// Leave this question out of the usage figures
+        #[arg(long)]
+        no_track: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(super) enum WikiCommand {
+    /// Find pages
+    Search(SearchArgs),
+    /// List all pages
+    List,
+    /// Print a page, by path or title
+    Show {
+        path: String,
+        /// As it was at a transaction, a run or a time
+        #[arg(long, value_name = "POINT")]
+        at: Option<String>,
+    },
+    /// Show who wrote each block, and on what evidence
+    Blame { path: String },
+    /// List the transactions that changed a page
+    History { path: String },
+    /// List a page's links, the links to it, and its broken ones
+    Links { path: String },
+    /// Move a page; links to it follow
+    Rename { path: String, new: String },
+    /// Move a page's blocks into another page; links to it follow
+    Merge { path: String, into: String },
+    /// Delete a page; links to it become plain text
+    Delete { path: String },
+}
+
+#[derive(Subcommand)]
+pub(super) enum SourceCommand {
+    /// Store a snapshot of a file
+    Add {
+        input: String,
+        /// What the input is [default: file]
+        #[arg(long)]
+        kind: Option<Kind>,
+        /// Its title [default: its name]
+        #[arg(long)]
+        title: Option<String>,
+        #[command(flatten)]
+        sensitive: Sensitive,
+    },
+    /// Store a piece of text
+    AddText {
+        text: String,
+        /// Its title
+        #[arg(long)]
+        title: Option<String>,
+        #[command(flatten)]
+        sensitive: Sensitive,
+    },
+    /// Take a new snapshot if the source has changed
+    Sync {
+        id: String,
+        #[command(flatten)]
+        sensitive: Sensitive,
+    },
+    /// List all sources
+    List,
+    /// Show a source and its latest snapshot
+    Show { id: String },
+    /// List a source's snapshots and runs
+    History { id: String },
+    /// List the pages that rest on a source
+    Impact { id: String },
+    /// Stop searching and syncing a source; its pages stay
+    Tombstone { id: String },
+    /// Make a source active again; withdrawn text does not come back
+    Restore { id: String },
+    /// Take a source's words out of every page, and tombstone it
+    Withdraw {
+        id: String,
+        /// Only show the diff
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(super) enum CompileCommand {
+    /// Start a run, and print the packet to write its Change Set from
+    Prepare {
+        #[arg(required_unless_present = "review")]
+        source_id: Option<String>,
+        /// The snapshot to compile [default: the latest]
+        #[arg(long, value_name = "ID")]
+        snapshot: Option<String>,
+        /// Compile a snapshot that is compiled already
+        #[arg(long)]
+        recompile: bool,
+        /// Rewrite this flagged page from its live sources
+        #[arg(long, value_name = "PATH", conflicts_with_all = ["source_id", "snapshot", "recompile"])]
+        review: Option<String>,
+    },
+    /// Print a run and its packet
+    Show { run: String },
+    /// Quote lines of the run's snapshot, with their hash
+    Evidence {
+        run: String,
+        /// The lines, counted from 1
+        #[arg(long, value_name = "line:A-B")]
+        locator: String,
+    },
+    /// Check a Change Set, and show its diff
+    Submit {
+        run: String,
+        /// YAML or JSON; `-` reads standard input
+        #[arg(long)]
+        file: PathBuf,
+    },
+    /// List runs, newest first
+    List,
+    /// Give up a run that is not applied
+    Cancel { run: String },
+}
+
+#[derive(Subcommand)]
+pub(super) enum ReviewCommand {
+    /// List flagged blocks
+    List,
+    /// Accept a page as it stands
+    Resolve { path: String },
+}
+
+#[derive(Args)]
+pub(super) struct LogArgs {
+    /// How many entries; 0 for all
+    #[arg(long, default_value_t = 20, value_name = "N")]
+    pub limit: usize,
+    /// Only what changed this page
+    #[arg(long, value_name = "PATH")]
+    pub page: Option<String>,
+    /// Only what names this source
+    #[arg(long, value_name = "ID")]
+    pub source: Option<String>,
+    /// Show this device's own log instead: runs and recalls
+    #[arg(long, conflicts_with_all = ["page", "source"])]
+    pub device: bool,
+    #[command(subcommand)]
+    pub command: Option<LogCommand>,
+}
+
+#[derive(Subcommand)]
+pub(super) enum LogCommand {
+    /// Show one transaction and its diff
+    Show { id: String },
+    /// Write the whole log to one file
+    Export {
+        file: PathBuf,
+        /// The form of the file
+        #[arg(long, default_value = "segment")]
+        format: Format,
+    },
+    /// Read an export into a new vault, or into a copy of the one that made it
+    Import { file: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub(super) enum RecoverCommand {
+    /// Say whether the log needs recovery
+    Status,
+    /// Rebuild the log from what verifies, the segments, raw/ and wiki/
+    Apply,
+}
+
+#[derive(Subcommand)]
+pub(super) enum UsageCommand {
+    /// Count recalls by page, source and day
+    Stats {
+        /// The days to count
+        #[arg(long, default_value_t = 30, value_name = "DAYS", value_parser = value_parser!(u32).range(1..=36500))]
+        window: u32,
+        /// Days without a recall before something is cold [default: the profile's, 90]
+        #[arg(long, value_name = "DAYS", value_parser = value_parser!(u32).range(1..=36500))]
+        cold: Option<u32>,
+    },
+}
+
+#[derive(Subcommand)]
+pub(super) enum VaultCommand {
+    /// Print the default vault
+    Default,
+    /// Make a vault the default
+    Use { path: PathBuf },
+}

@@ -1,0 +1,129 @@
+//! From each command to its use case.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use lore_engine::decide::compile::MAX_CHANGE_SET_BYTES;
+use lore_engine::events::Mark;
+use lore_engine::text::decode;
+use lore_engine::{Code, Error, Result};
+
+use super::args::*;
+use super::output::Output;
+use crate::app::compile::Subject;
+use crate::app::history::LogRequest;
+use crate::app::query::QueryRequest;
+use crate::app::sources::AddRequest;
+use crate::app::{
+    compile, health, history, init, query, recover, review, sources, transfer, undo, usage, verify, wiki,
+};
+use crate::collect::{self, Kind};
+use crate::context::Context;
+
+pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Result<ExitCode> {
+    match command {
+        Command::Init { path, no_set_default, .. } => out.reply(init::init(context, path, !no_set_default)?),
+        Command::Ingest(args) => super::ingest::run(args, context, out),
+        Command::Search(args) => wiki_command(WikiCommand::Search(args), context, out),
+        Command::Query(QueryCommand::Prepare { words, fallback, wiki_limit, raw_limit, no_track }) => {
+            let request = QueryRequest { question: words.join(" "), fallback, wiki_limit, raw_limit, track: !no_track };
+            out.reply(query::prepare(context, request)?)
+        }
+        Command::Wiki(command) => wiki_command(command, context, out),
+        Command::Source(command) => source_command(command, context, out),
+        Command::Compile(command) => compile_command(command, context, out),
+        Command::Diff { run } => out.reply(super::views::Diff(compile::diff(context, &run)?)),
+        Command::Apply { run } => out.reply(compile::apply(context, &run)?),
+        Command::Rollback { run, flags } => out.reply(undo::rollback(context, &run, flags.cascade, flags.dry_run)?),
+        Command::Undo { id, flags } => out.reply(undo::undo(context, id.as_deref(), flags.cascade, flags.dry_run)?),
+        Command::Review(ReviewCommand::List) => out.reply(review::list(context)?),
+        Command::Review(ReviewCommand::Resolve { path }) => out.reply(review::resolve(context, &path)?),
+        Command::Log(LogArgs { limit, page, source, device, command }) => match command {
+            None => out.reply(history::log(context, LogRequest { limit, page, source, device })?),
+            Some(LogCommand::Show { id }) => out.reply(history::show(context, &id)?),
+            Some(LogCommand::Export { file, format }) => out.reply(transfer::export(context, &file, format)?),
+            Some(LogCommand::Import { file }) => out.reply(transfer::import(context, &file)?),
+        },
+        Command::Replay { at, output } => out.reply(history::replay(context, &at, &output)?),
+        Command::Status => out.reply(health::status(context)?),
+        Command::Validate => out.reply(health::validate(context)?),
+        Command::Audit => out.reply(health::audit(context)?),
+        Command::Verify => out.reply(verify::verify(context)?),
+        Command::Rebuild => out.reply(verify::rebuild(context)?),
+        Command::Recover(RecoverCommand::Status) => out.reply(recover::status(context)?),
+        Command::Recover(RecoverCommand::Apply) => out.reply(recover::apply(context)?),
+        Command::Usage(UsageCommand::Stats { window, cold }) => out.reply(usage::stats(context, window, cold)?),
+        Command::Vault(VaultCommand::Default) => out.reply(init::default_vault(context)?),
+        Command::Vault(VaultCommand::Use { path }) => out.reply(init::use_vault(context, &path)?),
+    }
+}
+
+fn wiki_command(command: WikiCommand, context: &Context, out: &Output) -> Result<ExitCode> {
+    match command {
+        WikiCommand::Search(args) => {
+            out.reply(query::search(context, &args.words.join(" "), args.limit, args.include_inactive)?)
+        }
+        WikiCommand::List => out.reply(wiki::list(context)?),
+        WikiCommand::Show { path, at } => out.reply(wiki::show(context, &path, at.as_deref())?),
+        WikiCommand::Blame { path } => out.reply(wiki::blame(context, &path)?),
+        WikiCommand::History { path } => {
+            out.reply(history::log(context, LogRequest { page: Some(path), ..LogRequest::default() })?)
+        }
+        WikiCommand::Links { path } => out.reply(wiki::links(context, &path)?),
+        WikiCommand::Rename { path, new } => out.reply(wiki::rename(context, &path, &new)?),
+        WikiCommand::Merge { path, into } => out.reply(wiki::merge(context, &path, &into)?),
+        WikiCommand::Delete { path } => out.reply(wiki::delete(context, &path)?),
+    }
+}
+
+fn source_command(command: SourceCommand, context: &Context, out: &Output) -> Result<ExitCode> {
+    let add = |input, kind, title, Sensitive { allow_sensitive }| {
+        sources::add(context, AddRequest { input, kind, title, allow_sensitive })
+    };
+    match command {
+        SourceCommand::Add { input, kind, title, sensitive } => out.reply(add(input, kind, title, sensitive)?),
+        SourceCommand::AddText { text, title, sensitive } => out.reply(add(text, Some(Kind::Text), title, sensitive)?),
+        SourceCommand::Sync { id, sensitive } => out.reply(sources::sync(context, &id, sensitive.allow_sensitive)?),
+        SourceCommand::List => out.reply(sources::list(context)?),
+        SourceCommand::Show { id } => out.reply(sources::show(context, &id)?),
+        SourceCommand::History { id } => out.reply(sources::history(context, &id)?),
+        SourceCommand::Impact { id } => out.reply(sources::impact(context, &id)?),
+        SourceCommand::Tombstone { id } => out.reply(sources::mark(context, &id, Mark::Tombstoned)?),
+        SourceCommand::Restore { id } => out.reply(sources::mark(context, &id, Mark::Restored)?),
+        SourceCommand::Withdraw { id, dry_run } => out.reply(sources::withdraw(context, &id, dry_run)?),
+    }
+}
+
+fn compile_command(command: CompileCommand, context: &Context, out: &Output) -> Result<ExitCode> {
+    match command {
+        CompileCommand::Prepare { source_id, snapshot, recompile, review } => {
+            let source = Subject::Source { id: source_id.unwrap_or_default(), snapshot, recompile };
+            out.reply(compile::prepare(context, review.map_or(source, Subject::FlaggedPage))?)
+        }
+        CompileCommand::Show { run } => out.reply(compile::show(context, &run)?),
+        CompileCommand::Evidence { run, locator } => out.reply(compile::evidence(context, &run, &locator)?),
+        CompileCommand::Submit { run, file } => {
+            let (name, text) = read_change_set(&file)?;
+            out.reply(compile::submit(context, &run, &text, &name)?)
+        }
+        CompileCommand::List => out.reply(compile::list(context)?),
+        CompileCommand::Cancel { run } => out.reply(compile::cancel(context, &run)?),
+    }
+}
+
+/// Its name and its text. A pipe will do, as from the shell's `<(…)`.
+fn read_change_set(file: &Path) -> Result<(String, String)> {
+    let (name, stream): (String, Box<dyn std::io::Read>) = match file == Path::new("-") {
+        true => ("standard input".into(), Box::new(std::io::stdin())),
+        false => {
+            let opened = std::fs::File::open(file)
+                .map_err(|error| Error { code: Code::InvalidArgument, ..collect::unreadable(file, &error) });
+            (file.display().to_string(), Box::new(opened?))
+        }
+    };
+    let bytes = collect::read_stream(stream, &name, 0, MAX_CHANGE_SET_BYTES)?;
+    match decode(&bytes).filter(|text| !text.trim().is_empty()) {
+        Some(text) => Ok((name, text.into_owned())),
+        None => Err(Error::invalid(format!("{name} is empty, or is not text"), "Give a Change Set in YAML or JSON")),
+    }
+}

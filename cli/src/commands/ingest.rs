@@ -1,0 +1,44 @@
+//! `ingest` on a terminal: a progress bar, and a question before anything is written.
+
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use lore_engine::Result;
+
+use super::args::IngestArgs;
+use super::output::Output;
+use crate::app::ingest::{self, IngestRequest};
+use crate::context::Context;
+
+pub(super) fn run(args: IngestArgs, context: &Context, out: &Output) -> Result<ExitCode> {
+    let ingest = |request: &IngestRequest| {
+        // It draws on standard error, and only if that is a terminal.
+        let bar = if out.json { ProgressBar::hidden() } else { ProgressBar::no_length() };
+        bar.set_style(
+            ProgressStyle::with_template("{bar:30} {pos}/{len} files").unwrap_or_else(|_| ProgressStyle::default_bar()),
+        );
+        let ingested = ingest::ingest(context, request, &|done, total| {
+            bar.set_length(total as u64);
+            bar.set_position(done as u64);
+        });
+        bar.finish_and_clear();
+        ingested
+    };
+    let request =
+        IngestRequest { inputs: args.inputs, apply: args.apply, allow_sensitive: args.sensitive.allow_sensitive };
+    let first = ingest(&request)?;
+    let has_changes = first.reply.diff.as_ref().is_some_and(|diff| !diff.is_empty());
+    let exit = out.reply(first)?;
+    if has_changes && !out.json && io::stdin().is_terminal() && io::stdout().is_terminal() && agrees() {
+        return out.reply(ingest(&IngestRequest { apply: true, ..request })?);
+    }
+    Ok(exit)
+}
+
+fn agrees() -> bool {
+    let mut answer = String::new();
+    let asked =
+        super::output::print("Apply these changes now? [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
+    asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}

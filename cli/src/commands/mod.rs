@@ -1,0 +1,76 @@
+//! The command line: parse, run a use case, print its reply for a person or as JSON.
+
+mod args;
+mod dispatch;
+mod ingest;
+mod output;
+mod screen;
+mod views;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, FromArgMatches};
+use lore_engine::Error;
+use lore_engine::text::one_line;
+
+use self::args::Cli;
+use self::output::Output;
+use crate::context::{Context, VERSION};
+
+static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
+
+/// Runs `lore` with this process's arguments and environment.
+pub fn run() -> ExitCode {
+    // redb panics on some damage. That is caught and reported as an error, so nothing may be printed here.
+    std::panic::set_hook(Box::new(|panic| {
+        LAST_PANIC.lock().into_iter().for_each(|mut last| *last = one_line(&panic.to_string()))
+    }));
+    // Past a limit on file size, a write should fail as on a full disk rather than end the process.
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(
+        signal_hook::consts::SIGXFSZ,
+        std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+    );
+
+    let parsed = Cli::command().try_get_matches().and_then(|matches| {
+        let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand()).map(|(name, _)| name);
+        Ok((Cli::from_arg_matches(&matches)?, names.collect::<Vec<_>>().join(" ")))
+    });
+    let (cli, operation) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return usage_error(&error),
+    };
+    let context = Context::new(cli.root, operation);
+    let output = Output { json: cli.json, context: &context };
+    let outcome = catch_unwind(AssertUnwindSafe(|| dispatch::dispatch(cli.command, &context, &output)));
+    let outcome = outcome
+        .unwrap_or_else(|_| Err(Error::internal(LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default())));
+    outcome.unwrap_or_else(|error| output.failure(&error))
+}
+
+fn usage_error(error: &clap::Error) -> ExitCode {
+    let json = std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json");
+    match error.kind() {
+        ErrorKind::DisplayVersion => {
+            output::print(&format!("{VERSION}\n")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+        }
+        kind if json && kind != ErrorKind::DisplayHelp => {
+            let text = error.to_string();
+            let cause = match text.strip_prefix("error: ") {
+                Some(cause) => one_line(
+                    cause.split("\nUsage:").next().unwrap_or(cause).split("\nFor more").next().unwrap_or(cause),
+                ),
+                None => "a subcommand is missing".into(),
+            };
+            let context = Context::new(None, String::new());
+            Output { json, context: &context }.failure(&Error::invalid(cause, "Add --help to see the usage"))
+        }
+        _ => {
+            let _ = error.print();
+            ExitCode::from(error.exit_code() as u8)
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The JSON envelope, the exit status, and the streams that each goes to.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use console::style;
+use lore_engine::{Code, Error, Result};
+use serde::Serialize;
+
+use super::screen::{Screen, printable};
+use super::views::View;
+use crate::context::Context;
+
+pub(super) struct Output<'a> {
+    pub json: bool,
+    pub context: &'a Context,
+}
+
+#[derive(Serialize)]
+struct Envelope<'a, T> {
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notices: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Failure<'a> {
+    code: Code,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<&'a serde_json::Value>,
+}
+
+/// A closed pipe ends the output quietly.
+pub(super) fn print(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+impl Output<'_> {
+    pub(super) fn reply<T: View + Serialize>(&self, reply: T) -> Result<ExitCode> {
+        let text = if self.json {
+            let envelope = Envelope { ok: true, data: Some(&reply), error: None, notices: self.context.take_notices() };
+            serde_json::to_string(&envelope).map_err(Error::internal)? + "\n"
+        } else {
+            self.print_notices();
+            let mut screen = Screen::default();
+            reply.show(&mut screen);
+            screen.into_text()
+        };
+        print(&text).map_err(|error| Error::storage("write", "standard output".as_ref(), &error))?;
+        Ok(if reply.is_failure() { ExitCode::from(5) } else { ExitCode::SUCCESS })
+    }
+
+    pub(super) fn failure(&self, error: &Error) -> ExitCode {
+        let text = if self.json {
+            let failure = Failure { code: error.code, message: error.to_string(), details: error.details.as_deref() };
+            let envelope =
+                Envelope::<()> { ok: false, data: None, error: Some(failure), notices: self.context.take_notices() };
+            serde_json::to_string(&envelope).unwrap_or_default()
+        } else {
+            self.print_notices();
+            let label = format!("error [{}]:", serde_json::json!(error.code).as_str().unwrap_or_default());
+            format!(
+                "{} {}.\n{}.",
+                style(label).for_stderr().red().bold(),
+                printable(&error.cause),
+                printable(&error.next_step)
+            )
+        };
+        let _ = writeln!(io::stderr(), "{text}");
+        ExitCode::from(exit_status(error.code))
+    }
+
+    fn print_notices(&self) {
+        for notice in self.context.take_notices() {
+            let _ = writeln!(io::stderr(), "{} {}", style("note:").for_stderr().yellow(), printable(&notice));
+        }
+    }
+}
+
+fn exit_status(code: Code) -> u8 {
+    use Code::*;
+    match code {
+        Internal | StorageError => 1,
+        InvalidArgument | PathEscapesVault | UnsupportedSourceKind | IgnoredSource | SensitiveContentDetected => 2,
+        VaultNotFound | SourceNotFound | CompileRunNotFound | PageNotFound | TransactionNotFound => 3,
+        Conflict | AlreadyCompiled | InvalidRunState | MutationLockHeld | RecoveryRequired => 4,
+        MigrationRequired | UnsupportedVaultVersion | InvalidUserConfig => 4,
+        ValidationFailed => 5,
+    }
+}

@@ -1,0 +1,100 @@
+//! Text for people: lines, aligned tables and diffs, coloured on a terminal.
+
+use console::{Style, Term, measure_text_width, truncate_str};
+use lore_engine::text::one_line;
+
+/// How many of a long list's items people are shown. JSON has them all.
+const LISTED: usize = 20;
+
+#[derive(Default)]
+pub(super) struct Screen(String);
+
+/// Text from pages and sources must not steer the terminal.
+pub(super) fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+impl Screen {
+    pub(super) fn into_text(self) -> String {
+        self.0
+    }
+
+    pub(super) fn styled(&mut self, style: Style, text: impl AsRef<str>) {
+        self.0 += &format!("{}\n", style.apply_to(printable(text.as_ref())));
+    }
+
+    pub(super) fn line(&mut self, text: impl AsRef<str>) {
+        self.styled(Style::new(), text);
+    }
+
+    pub(super) fn heading(&mut self, text: impl AsRef<str>) {
+        self.styled(Style::new().bold(), text);
+    }
+
+    pub(super) fn dim(&mut self, text: impl AsRef<str>) {
+        self.styled(Style::new().dim(), text);
+    }
+
+    pub(super) fn warning(&mut self, text: impl AsRef<str>) {
+        self.styled(Style::new().yellow(), text);
+    }
+
+    /// A titled list, or nothing if it is empty.
+    pub(super) fn list(&mut self, title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
+        let items: Vec<_> = items.into_iter().collect();
+        if !items.is_empty() {
+            self.heading(format!("{title}:"));
+            items.iter().take(LISTED).for_each(|item| self.line(format!("  {}", item.as_ref())));
+        }
+        if items.len() > LISTED {
+            self.dim(format!("  and {} more; --json lists them all", items.len() - LISTED));
+        }
+    }
+
+    pub(super) fn facts<const N: usize>(&mut self, facts: [(&str, String); N]) {
+        let width = facts.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        for (name, value) in facts {
+            self.0 += &format!("{}  {}\n", Style::new().dim().apply_to(format!("{name:width$}")), printable(&value));
+        }
+    }
+
+    /// Aligned columns. On a terminal the last is cut to fit. `empty` stands in for a table with no rows.
+    pub(super) fn table<const N: usize>(
+        &mut self,
+        header: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+        empty: &str,
+    ) {
+        let rows: Vec<[String; N]> =
+            [header.map(String::from)].into_iter().chain(rows).map(|row| row.map(|cell| one_line(&cell))).collect();
+        if rows.len() == 1 {
+            return self.line(empty);
+        }
+        let widths: [usize; N] =
+            std::array::from_fn(|n| rows.iter().map(|row| measure_text_width(&row[n])).max().unwrap_or(0));
+        let room = Term::stdout().size_checked().map(|(_, columns)| {
+            usize::from(columns).saturating_sub(widths[..N - 1].iter().sum::<usize>() + 2 * N).max(24)
+        });
+        for (number, row) in rows.iter().enumerate() {
+            let padded = row[..N - 1]
+                .iter()
+                .zip(widths)
+                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - measure_text_width(cell))));
+            let line = padded.collect::<String>() + &truncate_str(&row[N - 1], room.unwrap_or(usize::MAX), "…");
+            self.styled(if number == 0 { Style::new().bold() } else { Style::new() }, line.trim_end());
+        }
+    }
+
+    pub(super) fn diff(&mut self, diff: &str) {
+        for line in diff.lines() {
+            let style = match line.as_bytes() {
+                [b'd', ..] | [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => Style::new().bold(),
+                [b'+', ..] => Style::new().green(),
+                [b'-', ..] => Style::new().red(),
+                [b'@', ..] => Style::new().cyan(),
+                _ => Style::new(),
+            };
+            self.styled(style, line);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Each reply as people see it.
+
+mod compile;
+mod history;
+mod sources;
+mod vault;
+mod wiki;
+
+use serde::Serialize;
+
+use super::screen::Screen;
+use crate::app::{Appended, Preview};
+
+pub(super) trait View {
+    fn show(&self, screen: &mut Screen);
+
+    /// A report can be delivered whole and still be bad news. The command then exits 5.
+    fn is_failure(&self) -> bool {
+        false
+    }
+}
+
+impl<T: View> View for Appended<T> {
+    fn show(&self, screen: &mut Screen) {
+        self.reply.show(screen);
+        if let Some(transaction) = self.transaction {
+            screen.dim(format!("Transaction {}", transaction.short()));
+        }
+    }
+
+    fn is_failure(&self) -> bool {
+        self.reply.is_failure()
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Diff(pub String);
+
+impl View for Diff {
+    fn show(&self, screen: &mut Screen) {
+        screen.diff(&self.0);
+    }
+}
+
+impl Preview {
+    /// Shows any diff, and returns `done` or `would`, whichever is true.
+    fn verb(&self, screen: &mut Screen, done: &'static str, would: &'static str) -> &'static str {
+        screen.diff(self.diff.as_deref().unwrap_or_default());
+        if self.dry_run { would } else { done }
+    }
+}
+
+/// The name that JSON gives a value of an enum.
+fn name(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}
+
+/// An ISO time, to the minute.
+fn minute(time: &str) -> String {
+    time.get(..16).unwrap_or(time).replace('T', " ")
+}

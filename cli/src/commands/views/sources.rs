@@ -1,0 +1,96 @@
+use lore_engine::text::counted;
+use lore_projections::records::{Manifest, RunRecord, SourceRecord};
+
+use super::{Screen, View, minute};
+use crate::app::sources::{Added, FedPage, History, Impact, Shown, Withdrawal};
+
+impl View for Added {
+    fn show(&self, screen: &mut Screen) {
+        let what = match (self.source_created, self.snapshot_created) {
+            (true, _) => "Added",
+            (_, true) => "Took a new snapshot of",
+            _ => "Already had this snapshot of",
+        };
+        screen.heading(format!("{what} {}", self.source.title));
+        screen.facts([("Source", self.source.source_id.clone()), ("Snapshot", self.snapshot.snapshot_id.clone())]);
+    }
+}
+
+impl View for SourceRecord {
+    fn show(&self, screen: &mut Screen) {
+        screen.line(format!("{} ({}) is {}.", self.title, self.source_id, self.status));
+    }
+}
+
+impl View for Vec<SourceRecord> {
+    fn show(&self, screen: &mut Screen) {
+        let rows = self
+            .iter()
+            .map(|source| [&source.source_id, &source.kind, &source.status, &source.title].map(String::clone));
+        if console::user_attended() {
+            screen.table(["SOURCE", "KIND", "STATUS", "TITLE"], rows, "No sources yet. Try `lore ingest <folder>`.");
+        } else {
+            // Scripts written for Lore read these four fields between tabs.
+            rows.for_each(|row| screen.line(row.join("\t")));
+        }
+    }
+}
+
+impl View for Shown {
+    fn show(&self, screen: &mut Screen) {
+        let Self { source, latest, withdrawn } = self;
+        screen.heading(&source.title);
+        screen.facts([
+            ("Source", format!("{} ({})", source.source_id, source.kind)),
+            ("From", source.canonical_uri.clone()),
+            ("Status", if *withdrawn { "withdrawn".into() } else { source.status.clone() }),
+            ("Latest", format!("{}, {} UTC", latest.snapshot_id, minute(&latest.updated_at))),
+        ]);
+    }
+}
+
+impl View for History {
+    fn show(&self, screen: &mut Screen) {
+        self.shown.show(screen);
+        screen.line("");
+        let snapshot = |one: &Manifest| [one.snapshot_id.clone(), minute(&one.captured_at), one.media_type.clone()];
+        screen.table(["SNAPSHOT", "TAKEN (UTC)", "TYPE"], self.snapshots.iter().map(snapshot), "");
+        screen.line("");
+        let run = |run: &RunRecord| {
+            [
+                run.run_id.clone(),
+                minute(&run.applied_at),
+                run.status.into(),
+                run.snapshot_id.clone(),
+                run.changes.len().to_string(),
+            ]
+        };
+        screen.table(
+            ["RUN", "APPLIED (UTC)", "STATUS", "SNAPSHOT", "PAGES"],
+            self.compilations.iter().map(run),
+            "Not compiled yet.",
+        );
+    }
+}
+
+impl View for Impact {
+    fn show(&self, screen: &mut Screen) {
+        let row = |page: &FedPage| [page.blocks.to_string(), page.evidence_ids.len().to_string(), page.path.clone()];
+        screen.table(["BLOCKS", "QUOTES", "PAGE"], self.wiki_pages.iter().map(row), "No page rests on this source.");
+        screen.dim(format!("{} applied from {}.", counted(self.compilation_runs.len(), "run"), self.source_id));
+    }
+}
+
+impl View for Withdrawal {
+    fn show(&self, screen: &mut Screen) {
+        let verb = self.preview.verb(screen, "Withdrew", "Would withdraw");
+        screen.heading(format!("{verb} {} ({})", self.source.title, self.source.source_id));
+        screen.list("Removed pages", &self.removed_pages);
+        screen.list("Changed pages", &self.changed_pages);
+        screen.list("Active sources with the same content, whose text stays", &self.twins);
+        if !self.review.is_empty() {
+            screen.heading("To review:");
+            self.review.show(screen);
+        }
+    }
+}

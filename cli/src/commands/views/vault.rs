@@ -1,0 +1,161 @@
+use lore_engine::text::counted;
+use lore_projections::reports::{Audit, Diagnostic, Validation};
+
+use super::{Screen, View, name};
+use crate::app::health::Status;
+use crate::app::init::{DefaultVault, Initialised};
+use crate::app::recover::Recovery;
+use crate::app::usage::{Heat, Stats};
+use crate::app::verify::{Rebuilt, Verified};
+
+fn tally(errors: usize, warnings: usize) -> String {
+    format!("{}, {}", counted(errors, "error"), counted(warnings, "warning"))
+}
+
+fn findings<'a>(screen: &mut Screen, diagnostics: impl Iterator<Item = &'a Diagnostic>) {
+    for Diagnostic { path, code, severity, message } in diagnostics {
+        screen.line(format!("{} [{code}] {path}: {message}", name(severity)));
+    }
+}
+
+impl View for Initialised {
+    fn show(&self, screen: &mut Screen) {
+        match self.resumed {
+            false => screen.heading(format!("Made a vault at {}", self.root.display())),
+            true => screen.heading(format!("The vault at {} is ready", self.root.display())),
+        }
+        screen.list("Added", self.created_files.iter().filter(|_| self.resumed));
+        self.default_vault.iter().for_each(|_| screen.line("It is your default vault."));
+        screen.dim("Next: lore ingest <folder>");
+    }
+}
+
+impl View for DefaultVault {
+    fn show(&self, screen: &mut Screen) {
+        screen.line(self.default_vault.to_string_lossy());
+    }
+}
+
+impl View for Status {
+    fn show(&self, screen: &mut Screen) {
+        let Self { validation, audit, .. } = self;
+        screen.heading(self.root.to_string_lossy());
+        screen.facts([
+            ("Pages", self.wiki_pages.to_string()),
+            (
+                "Sources",
+                format!(
+                    "{} ({} compiled, {})",
+                    self.sources,
+                    audit.latest_snapshots_compiled,
+                    counted(self.snapshots, "snapshot")
+                ),
+            ),
+            ("Open runs", audit.incomplete_compile_runs.to_string()),
+            ("To review", self.review.to_string()),
+            ("Validation", tally(validation.errors, validation.warnings)),
+            ("Audit", tally(audit.errors, audit.warnings)),
+        ]);
+    }
+}
+
+impl View for Validation {
+    fn show(&self, screen: &mut Screen) {
+        findings(screen, self.diagnostics.iter());
+        screen.heading(format!(
+            "{}: {}.",
+            if self.valid { "Valid" } else { "Not valid" },
+            tally(self.errors, self.warnings)
+        ));
+    }
+
+    fn is_failure(&self) -> bool {
+        !self.valid
+    }
+}
+
+impl View for Audit {
+    fn show(&self, screen: &mut Screen) {
+        findings(screen, self.validation.diagnostics.iter().chain(&self.diagnostics));
+        let (cited, pages) = (self.coverage.pages_with_evidence, counted(self.coverage.wiki_pages, "page"));
+        let verdict = if self.healthy { "Healthy" } else { "Not healthy" };
+        screen.heading(format!("{verdict}: {}. Evidence on {cited} of {pages}.", tally(self.errors, self.warnings)));
+    }
+
+    fn is_failure(&self) -> bool {
+        !self.healthy
+    }
+}
+
+impl View for Verified {
+    fn show(&self, screen: &mut Screen) {
+        screen.list("Problems", &self.problems);
+        screen.list("Hand edits that the next command will record", &self.uncaptured);
+        match self.head.filter(|_| self.valid) {
+            Some(head) => screen.heading(format!(
+                "Valid: {}, up to {}.",
+                counted(self.transactions as usize, "transaction"),
+                head.short()
+            )),
+            None => screen.heading("Not valid."),
+        }
+    }
+
+    fn is_failure(&self) -> bool {
+        !self.valid
+    }
+}
+
+impl View for Rebuilt {
+    fn show(&self, screen: &mut Screen) {
+        let transactions = counted(self.transactions as usize, "transaction");
+        screen.line(format!("Rebuilt from {transactions}; wrote {}.", counted(self.files_written, "file")));
+    }
+}
+
+impl View for Recovery {
+    fn show(&self, screen: &mut Screen) {
+        screen.list("Found", &self.problems);
+        screen.list("Set aside", &self.set_aside);
+        screen.list("Adopted from raw/", &self.adopted_sources);
+        screen.list("Adopted from wiki/", &self.adopted_pages);
+        let holder = self
+            .lock
+            .as_ref()
+            .map_or("another command".into(), |owner| format!("`lore {}` (process {})", owner.operation, owner.pid));
+        screen.heading(match (self.lock_owner_alive, self.recovery_required, self.repaired) {
+            (true, ..) => format!("The vault is in use by {holder}."),
+            (_, true, _) => "The log needs recovery. Run `lore recover apply`.".into(),
+            (_, _, true) => format!("Recovered {}.", counted(self.recovered_transactions.len(), "transaction")),
+            _ => "The log is sound.".into(),
+        });
+    }
+}
+
+impl View for Stats {
+    fn show(&self, screen: &mut Screen) {
+        let usage = &self.usage;
+        let cold = |heats: &mut dyn Iterator<Item = &Heat>| heats.filter(|heat| heat.cold).count();
+        screen.facts([
+            (
+                "Questions",
+                format!(
+                    "{} ({} in the last {})",
+                    usage.tracked_queries,
+                    usage.tracked_queries_window,
+                    counted(usage.window_days as usize, "day")
+                ),
+            ),
+            ("Needed the sources", usage.raw_fallback_queries.to_string()),
+            ("Cold pages", format!("{} of {}", cold(&mut self.pages.iter().map(|page| &page.heat)), self.pages.len())),
+        ]);
+        screen.line("");
+        let pages = self.pages.iter().map(|page| (&page.heat, &page.path, &page.title)).take(10);
+        let sources = self.sources.iter().map(|source| (&source.heat, &source.source_id, &source.title)).take(5);
+        let rows = pages.chain(sources).filter(|(heat, ..)| heat.recall_count > 0);
+        let rows = rows.map(|(heat, name, title)| {
+            [heat.recall_count_window.to_string(), heat.recall_count.to_string(), name.clone(), title.clone()]
+        });
+        screen.table(["RECENT", "ALL", "PAGE OR SOURCE", "TITLE"], rows, "Nothing has been recalled yet.");
+    }
+}

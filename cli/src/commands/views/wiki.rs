@@ -1,0 +1,131 @@
+use lore_engine::text::{counted, one_line};
+
+use super::{Screen, View, name};
+use crate::app::query::QueryPacket;
+use crate::app::review::{Resolved, ReviewItem};
+use crate::app::wiki::{Blamed, Hit, Listed, Moved, PageLinks};
+
+/// People read the first few candidates; agents get them all as JSON.
+const CANDIDATES_SHOWN: usize = 5;
+
+fn summarise(hit: &Hit, screen: &mut Screen) {
+    screen.heading(one_line(&hit.title));
+    screen.dim(format!("  {}  {}  score {:.1}", hit.path, hit.page_type, hit.score));
+    screen.line(format!("  {}", hit.excerpt));
+}
+
+impl View for Hit {
+    fn show(&self, screen: &mut Screen) {
+        screen.dim(format!(
+            "{}  {}  {}\ncontent_sha256 {}\n",
+            self.path,
+            self.page_type,
+            one_line(&self.title),
+            self.content_sha256
+        ));
+        screen.line(&self.body);
+    }
+}
+
+impl View for Vec<Hit> {
+    fn show(&self, screen: &mut Screen) {
+        self.iter().for_each(|hit| summarise(hit, screen));
+        if self.is_empty() {
+            screen.line("No page matches. `lore query prepare` searches the sources too.");
+        }
+    }
+}
+
+impl View for QueryPacket {
+    fn show(&self, screen: &mut Screen) {
+        for candidate in self.wiki_candidates.iter().take(CANDIDATES_SHOWN) {
+            summarise(&candidate.hit, screen);
+            if !candidate.review.is_empty() {
+                screen
+                    .warning(format!("  {} flagged; see `lore review list`", counted(candidate.review.len(), "block")));
+            }
+        }
+        for evidence in &self.raw_evidence {
+            screen.heading(format!("Source: {}", evidence.source_title));
+            screen.dim(format!("  {}  {}", evidence.source_id, evidence.locator));
+            evidence.quote.trim_matches('\n').lines().for_each(|line| screen.line(format!("  {line}")));
+        }
+        let (pages, passages) =
+            (counted(self.wiki_candidates.len(), "page"), counted(self.raw_evidence.len(), "passage"));
+        let raw = if self.fallback.used {
+            format!("{passages} of the sources")
+        } else {
+            "the sources were not searched".into()
+        };
+        screen.dim(format!("{pages}; {raw} ({}). --json gives the whole packet.", self.fallback.reason));
+    }
+}
+
+impl View for Vec<Listed> {
+    fn show(&self, screen: &mut Screen) {
+        let rows = self.iter().map(|page| [&page.path, &page.page_type, &page.status, &page.title].map(String::clone));
+        screen.table(["PATH", "TYPE", "STATUS", "TITLE"], rows, "No pages yet. Try `lore ingest <folder>`.");
+    }
+}
+
+impl View for Vec<Blamed> {
+    fn show(&self, screen: &mut Screen) {
+        let row = |block: &Blamed| {
+            let cited = |source: &String| {
+                let places = block
+                    .evidence
+                    .iter()
+                    .filter(|item| item.source_id == *source)
+                    .map(|item| format!(" {}", item.locator));
+                source.clone() + &places.take(2).collect::<String>()
+            };
+            let sources = block.sources.iter().map(cited).collect::<Vec<_>>().join(", ");
+            [
+                format!("{}-{}", block.first_line, block.last_line),
+                block.transaction.short(),
+                block.actor.clone(),
+                sources,
+                block.text.clone(),
+            ]
+        };
+        screen.table(["LINES", "TRANSACTION", "ACTOR", "SOURCES", "TEXT"], self.iter().map(row), "The page is empty.");
+    }
+}
+
+impl View for PageLinks {
+    fn show(&self, screen: &mut Screen) {
+        let rows = [
+            ("to", Vec::from_iter(&self.outbound)),
+            ("from", Vec::from_iter(&self.inbound)),
+            ("broken", Vec::from_iter(&self.broken)),
+        ];
+        let rows = rows
+            .into_iter()
+            .flat_map(|(way, targets)| targets.into_iter().map(move |target| [way.into(), target.clone()]));
+        screen.table(["LINK", "PAGE"], rows, "No links to or from this page.");
+    }
+}
+
+impl View for Moved {
+    fn show(&self, screen: &mut Screen) {
+        screen.list("Changed", &self.pages);
+    }
+}
+
+impl View for Vec<ReviewItem> {
+    fn show(&self, screen: &mut Screen) {
+        let row = |item: &ReviewItem| {
+            [item.path.clone(), name(item.reason), item.source_id.clone().unwrap_or_default(), item.text.clone()]
+        };
+        screen.table(["PAGE", "REASON", "SOURCE", "TEXT"], self.iter().map(row), "Nothing is flagged.");
+    }
+}
+
+impl View for Resolved {
+    fn show(&self, screen: &mut Screen) {
+        match self.resolved.len() {
+            0 => screen.line(format!("Nothing on {} is flagged.", self.path)),
+            count => screen.line(format!("Accepted {} on {}.", counted(count, "flagged block"), self.path)),
+        }
+    }
+}

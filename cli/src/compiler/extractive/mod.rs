@@ -1,0 +1,217 @@
+//! The built-in compiler. It needs no model, because it only quotes: a title, an outline and the key passages.
+
+mod choose;
+mod markdown;
+mod plain;
+mod sentences;
+
+use std::ops::Range;
+
+use lore_engine::decide::compile::{Change, ChangeAction, Citation, Concept, LoreBlock, Target};
+use lore_engine::events::Capture;
+use lore_engine::secrets;
+use lore_engine::text::{Lines, Locator, escape_markdown, one_line, shorten};
+
+/// A syntax tree takes many times its text, so a larger file is read as plain text.
+const MAX_MARKDOWN_BYTES: usize = 2 << 20;
+const MAX_OUTLINE_ENTRIES: usize = 60;
+const MAX_TITLE_CHARS: usize = 150;
+
+/// A source, read as sections of passages.
+#[derive(Default)]
+struct Reading {
+    title: Option<String>,
+    description: Option<String>,
+    tags: Vec<String>,
+    /// The first is the text above any heading.
+    sections: Vec<Section>,
+}
+
+#[derive(Default)]
+struct Section {
+    /// On one line, as Markdown.
+    heading: String,
+    level: u8,
+    passages: Vec<Passage>,
+}
+
+#[derive(Clone)]
+struct Passage {
+    form: Form,
+    /// The bytes of the source that it quotes.
+    span: Range<usize>,
+    /// Those bytes as safe Markdown.
+    shown: String,
+    /// Its words alone.
+    words: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Prose,
+    List,
+    Table,
+    Code,
+}
+
+/// What a source's page will hold.
+pub(crate) struct Digest {
+    title: String,
+    description: Option<String>,
+    tags: Vec<String>,
+    blocks: Vec<Block>,
+}
+
+enum Block {
+    Own(String),
+    Quoted { passage: Passage, quote: String, lines: Locator },
+}
+
+/// `None` if the text is blank.
+pub(crate) fn digest(file_name: &str, text: &str) -> Option<Digest> {
+    let (stem, extension) = file_name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((file_name, ""));
+    let extension = extension.to_ascii_lowercase();
+    let is_markdown = ["md", "markdown", "mdx"].contains(&&*extension) && text.len() <= MAX_MARKDOWN_BYTES;
+    let mut reading = if is_markdown { markdown::read(text) } else { plain::read(text, &extension) };
+    if reading.sections.iter().all(|section| section.passages.is_empty()) {
+        // Only headings, front matter or markup: quote what there is.
+        reading.sections.splice(..1, plain::read(text, "txt").sections);
+    }
+    // With --allow-sensitive a source may hold a secret, but its page must not.
+    let is_safe = |text: &str| secrets::refuse(text, "", "").is_ok();
+    for section in &mut reading.sections {
+        section.passages.retain(|passage| is_safe(&text[passage.span.clone()]) && is_safe(&passage.shown));
+    }
+    reading.sections.retain(|section| is_safe(&section.heading));
+
+    let chosen = choose::choose(&reading.sections);
+    let lead = chosen.iter().flatten().next()?;
+    let fallback = if crate::collect::is_prose(&extension) { stem } else { file_name };
+    let title = [reading.title.as_deref().unwrap_or_default(), fallback, "Untitled"]
+        .map(one_line)
+        .into_iter()
+        .find(|title| !title.is_empty() && is_safe(title))?;
+    let summary = (lead.form == Form::Prose).then(|| lead.words[..sentences::first_end(&lead.words)].to_owned());
+    let description =
+        reading.description.filter(|text| is_safe(text)).or(summary).map(|text| shorten(&one_line(&text), 240));
+    let title = shorten(&title, MAX_TITLE_CHARS);
+    let blocks = lay_out(&title, &reading.sections, chosen, text);
+    reading.tags.retain(|tag| tag.len() <= 100 && one_line(tag) == *tag && is_safe(tag));
+    reading.tags.truncate(30);
+    Some(Digest { title, description: description.filter(|text| !text.is_empty()), tags: reading.tags, blocks })
+}
+
+fn lay_out(title: &str, sections: &[Section], chosen: Vec<Vec<Passage>>, text: &str) -> Vec<Block> {
+    let lines = Lines::of(text);
+    let quoted = |passage: Passage| Block::Quoted {
+        quote: text[passage.span.clone()].into(),
+        lines: lines.locate(passage.span.clone()),
+        passage,
+    };
+    // A final `#` would be taken for the heading's closing mark.
+    let heading = |marks: &str, text: &str| {
+        Block::Own(format!("{marks} {}", text.strip_suffix(" #").map_or(text.into(), |rest| format!("{rest} \\#"))))
+    };
+    let mut blocks = vec![heading("#", &escape_markdown(title))];
+    let mut parts = sections.iter().zip(chosen).peekable();
+    blocks.extend(
+        parts.next_if(|(section, _)| section.heading.is_empty()).into_iter().flat_map(|(_, lead)| lead).map(quoted),
+    );
+    if let Some(outline) = outline(sections) {
+        blocks.extend([heading("##", "Outline"), Block::Own(outline)]);
+    }
+    let mut parts = parts.filter(|(_, passages)| !passages.is_empty()).peekable();
+    blocks.extend(parts.peek().map(|_| heading("##", "Key passages")));
+    for (section, passages) in parts {
+        blocks.push(heading("###", &section.heading));
+        blocks.extend(passages.into_iter().map(quoted));
+    }
+    blocks
+}
+
+/// The headings as a nested list, down to the deepest level that fits.
+fn outline(sections: &[Section]) -> Option<String> {
+    let headed = || sections.iter().filter(|section| !section.heading.is_empty());
+    let fits = |level: &u8| headed().filter(|section| section.level <= *level).count() <= MAX_OUTLINE_ENTRIES;
+    let deepest = (1..=6).rev().find(fits).max(headed().map(|section| section.level).min())?;
+    let (mut above, mut lines) = (Vec::new(), Vec::new());
+    for section in headed().filter(|section| section.level <= deepest).take(MAX_OUTLINE_ENTRIES) {
+        above.retain(|level| *level < section.level);
+        lines.push(format!("{}- {}", "  ".repeat(above.len()), plain::as_paragraph(&section.heading)));
+        above.push(section.level);
+    }
+    let left_out = headed().count() - lines.len();
+    lines.extend((left_out > 0).then(|| format!("- and {left_out} more headings")));
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+impl Digest {
+    /// A `create` with no path yet.
+    pub(crate) fn into_change(self, capture: &Capture) -> Change {
+        let (mut body, mut evidence) = (Vec::new(), Vec::<Citation>::new());
+        for block in self.blocks {
+            body.push(match block {
+                Block::Own(text) => text,
+                Block::Quoted { passage, quote, lines } => {
+                    // Ids name the snapshot, so that those of a later one never clash with them.
+                    let id = format!("{}-{}", &capture.snapshot[4..8], evidence.len() + 1);
+                    let text = passage.cited_as(&id);
+                    evidence.push(Citation {
+                        id: Some(id),
+                        locator: Some(lines.to_string()),
+                        quote: Some(quote),
+                        ..Citation::default()
+                    });
+                    text
+                }
+            });
+        }
+        let concept = Concept {
+            page_type: Some("source".into()),
+            title: Some(self.title),
+            description: self.description,
+            resource: Some(capture.uri.clone()),
+            tags: Some(self.tags),
+            lore: LoreBlock { evidence: Some(evidence), ..LoreBlock::default() },
+            body: body.join("\n\n"),
+            ..Concept::default()
+        };
+        Change {
+            action: ChangeAction::Create,
+            target: Target::default(),
+            reason: None,
+            concept,
+            replace_hand_edits: false,
+        }
+    }
+}
+
+impl Passage {
+    /// Fences `code` with more backticks than it holds in a row.
+    fn code(span: Range<usize>, code: &str, language: &str) -> Self {
+        let fence = "`".repeat(code.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+        let language: String =
+            language.chars().take_while(|c| c.is_ascii_alphanumeric() || "+#-".contains(*c)).take(20).collect();
+        let code = code.trim_matches('\n').trim_end().replace('\r', " ");
+        Self { form: Form::Code, span, shown: format!("{fence}{language}\n{code}\n{fence}"), words: code }
+    }
+
+    fn cited_as(&self, id: &str) -> String {
+        let quoted =
+            || self.shown.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n");
+        let last = self.shown.lines().last().unwrap_or_default().trim();
+        match self.form {
+            Form::Code => format!("{}\n\n[^{id}]", self.shown),
+            _ if self.form == Form::Table || last.starts_with("```") || last.starts_with("~~~") => {
+                format!("{}\n\n[^{id}]", quoted())
+            }
+            // A mark would join a bare address, and `![` or `\[` would not be one.
+            _ if last.ends_with(['!', '\\', ']'])
+                || last.rsplit(' ').next().is_some_and(|word| word.starts_with("http")) =>
+            {
+                format!("{} [^{id}]", quoted())
+            }
+            _ => format!("{}[^{id}]", quoted()),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The user's `config.yaml`, which names the default vault.
+
+use std::path::{Path, PathBuf};
+
+use lore_engine::text::decode;
+use lore_engine::{Code, Error, Result, yaml};
+use lore_projections::disk::Disk;
+use serde_json::{Map, Value};
+
+pub(crate) struct UserConfig {
+    path: PathBuf,
+    /// Keys that this release does not know are kept.
+    values: Map<String, Value>,
+}
+
+impl UserConfig {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let invalid = |cause: &str| {
+            Error::new(
+                Code::InvalidUserConfig,
+                format!("{} is not valid: {cause}", path.display()),
+                "Mend it or delete it",
+            )
+        };
+        let values = match std::fs::read(path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Map::new(),
+            Err(error) => return Err(invalid(&error.to_string())),
+            Ok(bytes) => match yaml::parse(&decode(&bytes).ok_or_else(|| invalid("it is not text"))?)
+                .map_err(|cause| invalid(&cause))?
+            {
+                Value::Object(values) => values,
+                Value::Null => Map::new(),
+                _ => return Err(invalid("it is not a map of settings")),
+            },
+        };
+        let is_absolute =
+            |value: &Value| value.is_null() || value.as_str().is_some_and(|path| Path::new(path).is_absolute());
+        if !values.get("default_vault").is_none_or(is_absolute) {
+            return Err(invalid("default_vault must be an absolute path"));
+        }
+        Ok(Self { path: path.to_owned(), values })
+    }
+
+    pub(crate) fn default_vault(&self) -> Option<PathBuf> {
+        self.values.get("default_vault")?.as_str().map(PathBuf::from)
+    }
+
+    pub(crate) fn set_default_vault(mut self, root: &Path) -> Result<()> {
+        if self.default_vault().as_deref() == Some(root) {
+            return Ok(());
+        }
+        self.values.entry("version").or_insert(1.into());
+        self.values.insert("default_vault".into(), root.to_string_lossy().into());
+        // People keep their settings in a repository of their own, and link to them.
+        let path = dunce::canonicalize(&self.path).unwrap_or(self.path);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Disk::new(path.parent().unwrap_or(&path)).write_durably(&name, yaml::write(&self.values.into()).as_bytes())
+    }
+}

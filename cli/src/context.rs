@@ -1,0 +1,131 @@
+//! What flags and the environment say, resolved once before a command runs.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use lore_engine::text::{one_line, shorten};
+use lore_engine::{Code, Error, Hash, Result, Timestamp};
+
+use crate::config::UserConfig;
+
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
+const MAX_CLIMB: usize = 64;
+
+pub(crate) struct Context {
+    /// From `--root` or `LORE_ROOT`.
+    root: Option<PathBuf>,
+    lore_home: Option<PathBuf>,
+    config_folder: Option<PathBuf>,
+    pub actor: String,
+    /// The actor of hand edits.
+    pub human: String,
+    /// The command's name, for whoever waits on its lock.
+    pub operation: String,
+    notices: Mutex<Vec<String>>,
+}
+
+impl Context {
+    pub(crate) fn new(root: Option<PathBuf>, operation: String) -> Self {
+        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let text =
+            |name| env::var(name).ok().map(|value| shorten(&one_line(&value), 100)).filter(|value| !value.is_empty());
+        let config_folder = path("LORE_HOME")
+            .or_else(|| Some(path("XDG_CONFIG_HOME")?.join("lore")))
+            .or_else(|| Some(path("APPDATA").filter(|_| cfg!(windows))?.join("Lore")))
+            .or_else(|| Some(env::home_dir()?.join(".config/lore")));
+        Self {
+            root: root.or_else(|| path("LORE_ROOT")),
+            lore_home: path("LORE_HOME"),
+            config_folder,
+            actor: text("LORE_ACTOR").unwrap_or_else(|| format!("lore/{VERSION}")),
+            human: format!("human:{}", text("USER").or_else(|| text("USERNAME")).unwrap_or_else(|| "unknown".into())),
+            operation,
+            notices: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn config(&self) -> Result<UserConfig> {
+        UserConfig::load(&self.config_folder.as_ref().ok_or_else(no_home)?.join("config.yaml"))
+    }
+
+    /// The vault that commands work on: from `--root`, `LORE_ROOT`, the working folder, or the user's default.
+    pub(crate) fn find_vault(&self) -> Result<PathBuf> {
+        if let Some(root) = &self.root {
+            return vault_above(root).ok_or_else(|| no_vault_at(root));
+        }
+        if let Some(root) = vault_above(Path::new(".")) {
+            return Ok(root);
+        }
+        match self.config()?.default_vault() {
+            Some(default) => vault_at(&default).ok_or_else(|| no_vault_at(&default)),
+            None => vault_at(&self.place_for_new_vault()?).ok_or_else(|| {
+                Error::new(
+                    Code::VaultNotFound,
+                    "there is no vault here, and no default one",
+                    "Run `lore init`, or pass --root",
+                )
+            }),
+        }
+    }
+
+    pub(crate) fn names_a_root(&self) -> bool {
+        self.root.is_some()
+    }
+
+    pub(crate) fn place_for_new_vault(&self) -> Result<PathBuf> {
+        let default =
+            || Some(self.lore_home.as_ref().map(|home| home.join("vault")).unwrap_or(env::home_dir()?.join(".lore")));
+        self.root.clone().or_else(default).ok_or_else(no_home)
+    }
+
+    /// Something that the user should know, though the command goes on.
+    pub(crate) fn notice(&self, notice: impl Into<String>) {
+        let notice = notice.into();
+        if let Some(mut notices) = self.notices.lock().ok().filter(|notices| !notices.contains(&notice)) {
+            notices.push(notice);
+        }
+    }
+
+    pub(crate) fn take_notices(&self) -> Vec<String> {
+        self.notices.lock().map(|mut notices| std::mem::take(&mut *notices)).unwrap_or_default()
+    }
+}
+
+pub(crate) fn now() -> Timestamp {
+    Timestamp(SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64))
+}
+
+pub(crate) fn random() -> Result<Hash> {
+    let mut bytes = Hash::default();
+    getrandom::fill(&mut bytes.0).map_err(Error::internal)?;
+    Ok(bytes)
+}
+
+/// Below 2^53, so that JSON readers keep it exact.
+pub(crate) fn random_number() -> Result<u64> {
+    Ok(getrandom::u64().map_err(Error::internal)? >> 11)
+}
+
+/// An id in Lore's form: a prefix and sixteen random digits.
+pub(crate) fn random_id(prefix: &str) -> Result<String> {
+    Ok(format!("{prefix}_{}", &random()?.to_string()[..16]))
+}
+
+fn vault_at(folder: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(folder).ok().filter(|folder| folder.join("lore.yaml").is_file())
+}
+
+pub(crate) fn vault_above(start: &Path) -> Option<PathBuf> {
+    dunce::canonicalize(start).ok()?.ancestors().take(MAX_CLIMB).find_map(vault_at)
+}
+
+pub(crate) fn no_vault_at(path: &Path) -> Error {
+    let cause = format!("there is no vault at {}", path.display());
+    Error::new(Code::VaultNotFound, cause, "Check the path, or make a vault there with `lore init`")
+}
+
+fn no_home() -> Error {
+    Error::new(Code::InvalidUserConfig, "there is no home folder to keep settings in", "Set LORE_HOME")
+}

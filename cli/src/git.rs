@@ -1,0 +1,33 @@
+//! What lore needs to know of a git repository around the vault.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn git_folder(root: &Path) -> Option<PathBuf> {
+    let (folder, dot_git) =
+        root.ancestors().map(|folder| (folder, folder.join(".git"))).find(|(_, path)| path.exists())?;
+    // In a worktree or a submodule, `.git` is a file that points at the folder.
+    match fs::read_to_string(&dot_git) {
+        Ok(pointer) => Some(folder.join(pointer.strip_prefix("gitdir:")?.trim())),
+        Err(_) => Some(dot_git),
+    }
+}
+
+/// Whether a merge or a rebase has stopped halfway, so that the files are nobody's edit.
+pub(crate) fn is_mid_merge(root: &Path) -> bool {
+    let signs = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+    git_folder(root).is_some_and(|git| signs.iter().any(|sign| git.join(sign).exists()))
+}
+
+/// The commit that is checked out, if there is one.
+pub(crate) fn head(root: &Path) -> Option<String> {
+    let git = git_folder(root)?;
+    let head = fs::read_to_string(git.join("HEAD")).ok()?;
+    let Some(branch) = head.trim().strip_prefix("ref: ") else { return Some(head.trim().into()) };
+    let shared = git.join(fs::read_to_string(git.join("commondir")).unwrap_or_default().trim());
+    let packed = || {
+        let refs = fs::read_to_string(shared.join("packed-refs")).ok()?;
+        refs.lines().find_map(|line| line.split_once(' ').filter(|(_, name)| *name == branch)).map(|(id, _)| id.into())
+    };
+    fs::read_to_string(shared.join(branch)).ok().map(|id| id.trim().into()).or_else(packed)
+}

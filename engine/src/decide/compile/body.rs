@@ -1,0 +1,151 @@
+//! Puts a change's blocks on its page: in place of the old ones, or after them.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Concept;
+use crate::decide::edit::{PageEdit, by_block};
+use crate::events::{BlockId, BlockKind, Ground};
+use crate::page::markdown::{self, Arena};
+use crate::page::{Document, Piece, citations, close_open_fence, footer, match_key};
+use crate::text::names::fold;
+use crate::text::one_line;
+
+/// A block that the change wrote or repeated, with the labels that it cited there.
+pub(super) struct Placed {
+    pub block: BlockId,
+    pub labels: Vec<String>,
+}
+
+/// The blocks of a body as sent. Definitions of `evidence_ids` are left out, since the footer will hold them.
+pub(super) fn read(body: &str, evidence_ids: &HashSet<String>) -> Vec<Piece> {
+    let body = body.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let body = footer::blank_out(&body);
+    let first_line = body[..body.len() - body.trim_start().len()].rfind('\n').map_or(0, |at| at + 1);
+    let mut body = body[first_line..].trim_end().to_owned();
+    close_open_fence(&mut body);
+    let mut pieces = Document::parse_body(&body);
+    pieces.retain(|piece| {
+        citations::defined(&piece.text).is_none_or(|label| !evidence_ids.contains(&label.to_lowercase()))
+    });
+    pieces
+}
+
+fn labels(piece: &Piece) -> Vec<String> {
+    let cited = if piece.kind.is_front_matter() { Vec::new() } else { citations::labels(&piece.text) };
+    cited.into_iter().map(String::from).collect()
+}
+
+fn supplied(concept: &Concept) -> [(BlockKind, Option<Vec<String>>); 4] {
+    let trimmed = |texts: &[String]| {
+        let mut seen = HashSet::new();
+        texts.iter().map(|text| text.trim().to_owned()).filter(|text| seen.insert(text.clone())).collect()
+    };
+    [
+        (BlockKind::Title, concept.title.as_ref().map(|title| vec![one_line(title)])),
+        (BlockKind::Description, concept.description.as_ref().map(|text| vec![text.trim().to_owned()])),
+        (BlockKind::Tag, concept.tags.as_deref().map(trimmed)),
+        (BlockKind::Alias, concept.aliases.as_deref().map(trimmed)),
+    ]
+}
+
+/// Replaces the body, and the fields that were supplied. Tags and aliases that a person added stay.
+pub(super) fn replace(
+    edit: &mut PageEdit,
+    concept: &Concept,
+    body: Vec<Piece>,
+    replace_hand_edits: bool,
+) -> Vec<Placed> {
+    let supports = by_block(&edit.before.supports);
+    let by_hand =
+        |piece: &Piece| supports.get(&piece.id).is_some_and(|all| all.iter().any(|one| one.ground == Ground::Author));
+    let mut pieces = Vec::new();
+    for (kind, texts) in supplied(concept) {
+        let is_list = matches!(kind, BlockKind::Tag | BlockKind::Alias);
+        let stays = |piece: &&Piece| {
+            texts
+                .as_ref()
+                .is_none_or(|texts| is_list && !replace_hand_edits && by_hand(piece) && !texts.contains(&piece.text))
+        };
+        pieces.extend(texts.iter().flatten().map(|text| Piece::new(kind, text)));
+        pieces.extend(edit.old.pieces.iter().filter(|piece| piece.kind == kind).filter(stays).cloned());
+    }
+    pieces.extend(body);
+    edit.replace_all(pieces, false);
+    edit.new.pieces.iter().map(|piece| Placed { block: piece.id, labels: labels(piece) }).collect()
+}
+
+/// Adds `body` at the end of `section`, or of the page. A block that is there already is placed, not repeated.
+pub(super) fn append(
+    edit: &mut PageEdit,
+    concept: &Concept,
+    section: Option<&str>,
+    mut body: Vec<Piece>,
+) -> Vec<Placed> {
+    let mut placed = Vec::new();
+    for (kind, texts) in supplied(concept) {
+        let is_list = matches!(kind, BlockKind::Tag | BlockKind::Alias);
+        for text in texts.into_iter().flatten() {
+            if !edit.new.pieces.iter().any(|piece| piece.kind == kind && (!is_list || piece.text == text)) {
+                placed.push(Placed { block: edit.push(Piece::new(kind, text)), labels: Vec::new() });
+            }
+        }
+    }
+
+    let pieces = &edit.new.pieces;
+    let (start, mut at) = match section.map(|section| (section, find_section(pieces, section))) {
+        Some((_, Some(range))) => range,
+        Some((section, None)) => {
+            let name = one_line(section);
+            let heading = if name.starts_with("# ") || name.starts_with("##") { name } else { format!("## {name}") };
+            body.insert(0, Piece::new(BlockKind::Heading, heading));
+            (pieces.len(), pieces.len())
+        }
+        None => (0, pieces.len()),
+    };
+    let repeatable = |piece: &&Piece| piece.kind.is_content() && !piece.kind.is_front_matter();
+    let mut present: HashMap<String, BlockId> =
+        pieces[start..at].iter().filter(repeatable).map(|piece| (match_key(piece), piece.id)).collect();
+    let mut follows_its_own = false;
+    for mut piece in continue_table(&pieces[..at], body) {
+        let labels = labels(&piece);
+        // Under a heading or header of its own, the same words say something else.
+        if piece.kind.is_structure() {
+            present.clear();
+        }
+        let known = present.get(&match_key(&piece)).copied();
+        piece.gap = piece.gap.filter(|_| follows_its_own);
+        follows_its_own = known.is_none();
+        let block = known.unwrap_or_else(|| {
+            at += 1;
+            edit.insert(at - 1, piece)
+        });
+        placed.push(Placed { block, labels });
+    }
+    placed
+}
+
+/// From the heading named `section` to the end of what is under it.
+fn find_section(pieces: &[Piece], section: &str) -> Option<(usize, usize)> {
+    let name = |heading: &str| fold(&markdown::plain_text(markdown::parse(&Arena::new(), heading)));
+    let wanted = name(&format!("# {}", one_line(section.trim().trim_start_matches('#'))));
+    let start = pieces.iter().position(|piece| piece.kind == BlockKind::Heading && name(&piece.text) == wanted)?;
+    // New blocks belong to the heading itself, so they go above its subsections.
+    let own = pieces[start + 1..].iter().take_while(|piece| piece.kind != BlockKind::Heading).count();
+    Some((start, start + 1 + own))
+}
+
+/// Rows sent alone, or under the header of the table above, join that table.
+fn continue_table(above: &[Piece], mut body: Vec<Piece>) -> Vec<Piece> {
+    let header = above
+        .iter()
+        .rfind(|piece| piece.kind != BlockKind::TableRow)
+        .filter(|piece| piece.kind == BlockKind::TableHeader);
+    let (Some(header), Some(first)) = (header, body.first()) else { return body };
+    if first.kind == BlockKind::TableHeader && match_key(first) == match_key(header) {
+        body.remove(0);
+    } else if first.kind == BlockKind::Paragraph && first.text.lines().all(|line| line.starts_with('|')) {
+        let rows: Vec<Piece> = first.text.lines().map(|row| Piece::new(BlockKind::TableRow, row)).collect();
+        body.splice(..1, rows);
+    }
+    body
+}

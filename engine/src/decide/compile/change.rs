@@ -1,0 +1,297 @@
+//! One change of a Change Set: its evidence, its blocks, what supports each, and its fields.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::body::{self, Placed};
+use super::quotes::Snapshots;
+use super::{Change, ChangeAction, ChangeSet, Findings, Run, rules};
+use crate::decide::edit::{PageEdit, by_block};
+use crate::events::{BlockId, Evidence, Ground, Quote, VaultEvent};
+use crate::hash::lore_id;
+use crate::log::FORMAT;
+use crate::page::{Piece, citations};
+use crate::profile::Profile;
+use crate::provenance::{Reason, flags_of};
+use crate::state::Liveness;
+use crate::text::{counted, one_line, shorten};
+use crate::{Code, Result, VaultDraft, VaultLog};
+
+pub(super) struct Compiler<'a> {
+    pub log: &'a VaultLog,
+    pub liveness: &'a Liveness<'a>,
+    pub profile: &'a Profile,
+    pub run: &'a Run,
+    pub set: &'a ChangeSet,
+    pub snapshots: Snapshots,
+}
+
+impl Compiler<'_> {
+    pub(super) fn compile(&mut self, index: usize, change: &Change, draft: &mut VaultDraft) -> Result<Findings> {
+        let (log, path) = (self.log, &change.target.path);
+        let page = log.page_at(path)?;
+        let errors = rules::check_change(log, self.profile, self.set, index, page.as_ref())?;
+        let mut findings = Findings { errors, warnings: Vec::new() };
+        let is_review = self.run.review.as_ref() == Some(path);
+        let quotes = self.check_quotes(change, is_review, draft, &mut findings)?;
+        if !findings.errors.is_empty() {
+            return Ok(findings);
+        }
+
+        let mut edit = match page {
+            Some(page) => PageEdit::open(log, draft, page)?,
+            None => PageEdit::create(log, draft, path)?,
+        };
+        edit.source = Some((self.run.source.clone(), self.liveness.withdrawals(&self.run.source)?));
+        let listed = edit.before.revision.iter().flat_map(|revision| &revision.fields.evidence);
+        let ids = listed.chain(quotes.iter().map(|quote| &quote.evidence)).map(|item| item.id.to_lowercase()).collect();
+        let pieces = body::read(&change.concept.body, &ids);
+        if pieces.is_empty() {
+            findings.errors.push("body holds nothing but its evidence".into());
+        }
+        let placed = match change.action {
+            ChangeAction::Append => body::append(&mut edit, &change.concept, change.target.section.as_deref(), pieces),
+            _ => body::replace(&mut edit, &change.concept, pieces, change.replace_hand_edits),
+        };
+        if change.action == ChangeAction::Append && edit.before.revision.is_none() {
+            findings.warnings.push("there was no such page, so this makes it".into());
+        }
+        self.judge_removals(&edit, change, &mut findings);
+        let cited = self.support(&mut edit, change, &placed, &quotes, &mut findings)?;
+        self.set_fields(&mut edit, change);
+
+        // A rewrite of a flagged page is its review. A quote that is still gone stays flagged.
+        let mut flags = if is_review { flags_of(log, &edit.before)? } else { Vec::new() };
+        flags.retain(|flag| flag.reason != Reason::Outdated);
+        let (page, flags) = (edit.before.id, flags.into_iter().map(|flag| flag.id).collect::<Vec<_>>());
+        edit.forgive(flags.clone());
+        match edit.compose(log, draft, change.action.into(), &cited) {
+            Err(error) if error.code == Code::InvalidArgument => findings.errors.push(error.cause),
+            other => other?,
+        }
+        draft.events.extend((!flags.is_empty()).then_some(VaultEvent::ReviewResolved { page, flags }));
+        Ok(findings)
+    }
+
+    fn check_quotes(
+        &mut self,
+        change: &Change,
+        is_review: bool,
+        draft: &VaultDraft,
+        findings: &mut Findings,
+    ) -> Result<Vec<Quote>> {
+        let (run, citations) = (self.run, change.concept.lore.evidence.as_deref().unwrap_or_default());
+        let (mut quotes, mut refused) = (Vec::<Quote>::new(), 0);
+        for (n, citation) in citations.iter().enumerate().take(1000) {
+            let checked = self.snapshots.check(self.log, draft, run, citation)?.and_then(|quote| {
+                let clashes = |other: &Quote| {
+                    other.evidence.id.eq_ignore_ascii_case(&quote.evidence.id)
+                        && other.evidence.place() != quote.evidence.place()
+                };
+                if quotes.iter().any(clashes) { Err("an earlier item has the same id".to_owned()) } else { Ok(quote) }
+            });
+            match checked {
+                Ok(quote) => quotes.push(quote),
+                Err(cause) => {
+                    findings.errors.push(format!("evidence {}: {cause}", n + 1));
+                    refused += 1;
+                }
+            }
+            // Each refusal searches the source for the nearest lines.
+            if refused == 10 {
+                break;
+            }
+        }
+        let is_own =
+            |quote: &Quote| quote.evidence.source_id == run.source && quote.evidence.snapshot_id == run.snapshot;
+        if self.profile.compile.require_evidence
+            && refused == 0
+            && !quotes.iter().any(|quote| is_review || is_own(quote))
+        {
+            let example = "such as `lore: {evidence: [{quote: exact words}]}`";
+            findings.errors.push(format!("it needs evidence from the run's snapshot {}, {example}", run.snapshot));
+        }
+        Ok(quotes)
+    }
+
+    /// What a person wrote may go only on purpose. What another source gave may go, with a warning.
+    fn judge_removals(&self, edit: &PageEdit, change: &Change, findings: &mut Findings) {
+        let supports = by_block(&edit.before.supports);
+        let grounds = |piece: &Piece| supports.get(&piece.id).into_iter().flatten().map(|support| &support.ground);
+        let removed = edit.removed();
+        let by_hand: Vec<_> =
+            removed.iter().filter(|piece| grounds(piece).any(|ground| *ground == Ground::Author)).collect();
+        if let Some(first) = by_hand.first().filter(|_| !change.replace_hand_edits) {
+            findings.errors.push(format!(
+                "it drops or rewords {} written by hand, such as \"{}\"; keep what was written, or set replace_hand_edits: true",
+                counted(by_hand.len(), "block"),
+                shorten(&one_line(&first.text), 80),
+            ));
+        }
+        let content = removed.iter().filter(|piece| piece.kind.is_content());
+        let others =
+            content.flat_map(|piece| grounds(piece)).filter(|ground| ground.keeps_alive()).filter_map(Ground::source);
+        let others: BTreeSet<&str> = others.filter(|source| *source != self.run.source).collect();
+        if !others.is_empty() {
+            findings.warnings.push(format!("it drops or replaces text from {}", Vec::from_iter(others).join(", ")));
+        }
+    }
+
+    /// Ties each block to what it cites, or to the run's snapshot. Returns the evidence under its final ids.
+    fn support(
+        &self,
+        edit: &mut PageEdit,
+        change: &Change,
+        placed: &[Placed],
+        quotes: &[Quote],
+        findings: &mut Findings,
+    ) -> Result<Vec<Evidence>> {
+        let renamed = edit.free_ids(quotes.iter().map(|quote| &quote.evidence));
+        let supplied: Vec<Quote> = quotes
+            .iter()
+            .zip(&renamed)
+            .map(|(quote, evidence)| Quote { evidence: evidence.clone(), span: quote.span })
+            .collect();
+        let standing = edit.before.supports.clone();
+        let listed = edit.before.revision.as_ref().map(|revision| revision.fields.evidence.clone()).unwrap_or_default();
+        let (before, added) = (by_block(&standing), edit.added_blocks());
+        let old_labels: HashMap<BlockId, Vec<String>> = edit
+            .old
+            .pieces
+            .iter()
+            .map(|piece| (piece.id, citations::labels(&piece.text).into_iter().map(String::from).collect()))
+            .collect();
+        let places: HashMap<BlockId, usize> =
+            edit.new.pieces.iter().enumerate().map(|(at, piece)| (piece.id, at)).collect();
+        let defined: HashSet<String> =
+            edit.new.pieces.iter().filter_map(|piece| citations::defined(&piece.text)).map(String::from).collect();
+
+        let (mut used, mut uncited, mut borrowed) = (HashSet::new(), Vec::new(), Vec::new());
+        for Placed { block, labels } in placed {
+            let (mut relabelled, mut cited) = (HashMap::new(), Vec::<Quote>::new());
+            for label in labels {
+                let old = listed.iter().find(|item| item.id.eq_ignore_ascii_case(label));
+                let new = quotes.iter().position(|quote| quote.evidence.id.eq_ignore_ascii_case(label));
+                // On a block that had it already, a clashing id still means the other source's evidence.
+                let had_it = change.action != ChangeAction::Append
+                    && old_labels.get(block).is_some_and(|had| had.contains(label));
+                match new.filter(|new| !had_it || old.is_none_or(|old| old.source_id == renamed[*new].source_id)) {
+                    Some(new) => {
+                        used.insert(new);
+                        relabelled.insert(label.as_str(), renamed[new].id.clone());
+                        cited.push(supplied[new].clone());
+                    }
+                    None if old.is_none() && !defined.contains(label) && added.contains(block) => {
+                        findings.warnings.push(format!("[^{label}] names no evidence and no footnote"));
+                    }
+                    None if had_it => {}
+                    None => {
+                        // Only a quote that a compile checked can be cited again without being supplied.
+                        let checked = standing.iter().filter_map(|support| support.ground.quote());
+                        cited.extend(
+                            checked
+                                .filter(|quote| old.is_some_and(|old| old.place() == quote.evidence.place()))
+                                .take(1)
+                                .cloned(),
+                        );
+                    }
+                }
+            }
+            let piece = &mut edit.new.pieces[places[block]];
+            if !piece.kind.is_front_matter() && (change.action != ChangeAction::Append || added.contains(block)) {
+                piece.text = citations::rewrite(&piece.text, |label| {
+                    Some(relabelled.get(label).map_or(label, String::as_str).into())
+                });
+            }
+            if cited.is_empty() && (added.contains(block) || change.action == ChangeAction::Append) {
+                uncited.push((*block, piece.kind));
+            } else if added.contains(block) && cited.iter().all(|quote| quote.evidence.source_id != self.run.source) {
+                borrowed.push(*block);
+            }
+            for quote in cited {
+                let same = |ground: &Ground| matches!(ground, Ground::Quote(had) if had.evidence.place() == quote.evidence.place());
+                // Citing the newest again adds nothing, but an older snapshot's quote may have become the newest.
+                let newest = before.get(block).into_iter().flatten().rfind(|had| {
+                    had.ground.source() == Some(&quote.evidence.source_id) && had.ground.quote().is_some()
+                });
+                if !newest.is_some_and(|had| same(&had.ground)) {
+                    let outlived = self.liveness.withdrawals(&quote.evidence.source_id)?;
+                    edit.support(vec![*block], Ground::Quote(quote), outlived);
+                }
+            }
+        }
+
+        let (source, snapshot) = (self.run.source.clone(), self.run.snapshot.clone());
+        let outlived = self.liveness.withdrawals(&source)?;
+        if !borrowed.is_empty() {
+            // Other sources' quotes keep these alive, but this run chose their words.
+            edit.support(borrowed, Ground::Rewording { sources: vec![source.clone()] }, outlived.clone());
+        }
+        if !uncited.is_empty() {
+            edit.support(
+                uncited.iter().map(|(block, _)| *block).collect(),
+                Ground::Snapshot { source, snapshot },
+                outlived,
+            );
+        }
+        // Evidence that no block cites is listed for as long as the uncited blocks show.
+        let body: Vec<BlockId> = uncited
+            .iter()
+            .filter(|(_, kind)| kind.is_content() && !kind.is_front_matter())
+            .map(|(block, _)| *block)
+            .collect();
+        for (_, quote) in supplied.into_iter().enumerate().filter(|(index, _)| !used.contains(index)) {
+            let is_listed = edit.standing().iter().any(|support| {
+                support.ground.quote().is_some_and(|had| had.evidence.place() == quote.evidence.place())
+            });
+            if !is_listed || (!body.is_empty() && quote.evidence.source_id == self.run.source) {
+                let outlived = self.liveness.withdrawals(&quote.evidence.source_id)?;
+                edit.support(body.clone(), Ground::Mention(quote), outlived);
+            }
+        }
+        Ok(renamed)
+    }
+
+    fn set_fields(&self, edit: &mut PageEdit, change: &Change) {
+        let (concept, lore, run) = (&change.concept, &change.concept.lore, self.run);
+        let fields = edit.before.revision.as_ref().map(|revision| revision.fields.clone()).unwrap_or_default();
+        let timestamp = concept.timestamp.clone().unwrap_or_else(|| run.submitted_at.to_string());
+        let keeps_type = change.action == ChangeAction::Append && fields.page_type.is_some();
+        let supplied: [(&str, Value); 11] = [
+            ("type", json!(concept.page_type.as_ref().filter(|_| !keeps_type))),
+            ("resource", json!(concept.resource)),
+            ("timestamp", json!(timestamp)),
+            ("generated", json!({"by": run.submitted_by, "at": run.submitted_at.to_string()})),
+            ("lore.id", json!(lore.id)),
+            ("lore.schema_version", json!(lore.schema_version.unwrap_or(FORMAT))),
+            ("lore.status", json!(lore.status)),
+            ("lore.confidence", json!(lore.confidence)),
+            ("lore.merge_key", json!(lore.merge_key)),
+            ("lore.supersedes", json!(lore.supersedes)),
+            ("lore.superseded_by", json!(lore.superseded_by)),
+        ];
+        let front = &mut edit.new.front;
+        for (key, value) in supplied.into_iter().filter(|(_, value)| !value.is_null()) {
+            front.set(key, Some(value));
+            edit.supplied_keys.insert(key.into());
+        }
+        let status = lore.status.clone().or(fields.status).unwrap_or_else(|| "active".into());
+        let id = lore_id("con", &[&run.id, &change.target.path]);
+        for (key, default) in [("type", "concept"), ("lore.id", &id), ("lore.status", &status)] {
+            if front.get(key).is_none() {
+                front.set(key, Some(default.into()));
+            }
+        }
+        // OKF's own status follows ours, unless the page uses that key for something else.
+        let okf = match status.as_str() {
+            "draft" => "draft",
+            "stale" | "superseded" => "deprecated",
+            _ => "stable",
+        };
+        if front.get("status").is_none_or(|own| ["draft", "stable", "deprecated"].iter().any(|known| own == known)) {
+            front.set("status", Some(okf.into()));
+            edit.supplied_keys.extend(lore.status.as_ref().map(|_| "status".into()));
+        }
+    }
+}

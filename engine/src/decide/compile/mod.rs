@@ -1,0 +1,85 @@
+//! Checks a Change Set and turns it into events. Agents, models and the extractive compiler all come through here.
+
+mod body;
+mod change;
+mod change_set;
+mod quotes;
+mod refresh;
+mod rules;
+
+pub use change_set::*;
+pub(crate) use quotes::find_whole;
+pub use quotes::quote_at;
+pub use refresh::{page_of_source, refresh, unused_path};
+
+use crate::events::{AppliedChange, AppliedRun, VaultEvent};
+use crate::profile::Profile;
+use crate::state::{Liveness, wiki_share};
+use crate::text::{one_line, shorten};
+use crate::{Hash, Result, Timestamp, VaultDraft, VaultLog, sha256};
+
+const MAX_SUMMARY_CHARS: usize = 300;
+
+/// The run that a Change Set answers.
+pub struct Run {
+    pub id: String,
+    pub source: String,
+    pub snapshot: String,
+    pub wiki_revision: Hash,
+    /// The path of the flagged page that it rewrites.
+    pub review: Option<String>,
+    /// Pages carry this time and actor, so that what is applied is what the diff showed.
+    pub submitted_at: Timestamp,
+    pub submitted_by: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Adds the events of `set` to `draft`. If there are errors, the draft must be dropped.
+pub fn compile(
+    log: &VaultLog,
+    profile: &Profile,
+    run: &Run,
+    set: &ChangeSet,
+    draft: &mut VaultDraft,
+) -> Result<Findings> {
+    let mut findings = Findings { errors: rules::check_set(log, profile, run, set)?, warnings: Vec::new() };
+    if !findings.errors.is_empty() {
+        return Ok(findings);
+    }
+    let liveness = Liveness::now(log);
+    let mut compiler = change::Compiler { log, liveness: &liveness, profile, run, set, snapshots: Default::default() };
+    let wiki_before = log.totals()?.wiki_revision;
+    let (mut wiki_after, mut changes) = (wiki_before, Vec::new());
+    for (index, change) in set.changes.iter().enumerate() {
+        let (path, first_event) = (&change.target.path, draft.events.len());
+        let found = compiler.compile(index, change, draft)?;
+        let named = |finding| format!("change {} ({}): {finding}", index + 1, shorten(&one_line(path), 80));
+        findings.errors.extend(found.errors.into_iter().map(named));
+        findings.warnings.extend(found.warnings.into_iter().map(named));
+
+        let written = draft.events[first_event..].iter().filter_map(VaultEvent::outcome);
+        for revision in written.filter_map(|outcome| outcome.revision.as_ref()) {
+            let before = log.page_at(path)?.and_then(|page| page.revision);
+            wiki_after = wiki_after ^ wiki_share(path, before.as_ref()) ^ wiki_share(path, Some(revision));
+            let content_sha256 = sha256(draft.blobs.get(&revision.content).map_or(&[][..], Vec::as_slice));
+            changes.push(AppliedChange { action: change.action.into(), path: path.clone(), content_sha256 });
+        }
+    }
+    draft.summary = shorten(&one_line(&set.summary), MAX_SUMMARY_CHARS);
+    draft.events.push(VaultEvent::RunApplied(AppliedRun {
+        run: run.id.clone(),
+        source: run.source.clone(),
+        snapshot: run.snapshot.clone(),
+        at: draft.stamp.time,
+        outlived: liveness.withdrawals(&run.source)?,
+        wiki_before,
+        wiki_after,
+        changes,
+    }));
+    Ok(findings)
+}

@@ -1,0 +1,157 @@
+//! Checks each quote against its snapshot before it is stored.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::{Citation, Run};
+use crate::decide::sources::drafted;
+use crate::events::{Evidence, Quote};
+use crate::hash::lore_id;
+use crate::text::{Lines, Locator, one_line, shorten, words};
+use crate::{Result, VaultDraft, VaultLog, secrets, sha256};
+
+/// The lines of `text` at `locator`, or why there are none.
+pub fn quote_at<'a>(text: &'a str, lines: &Lines, locator: &str) -> Result<&'a str, String> {
+    Ok(&text[lines.span(Locator::parse(locator)?)?])
+}
+
+/// The texts that one Change Set cites, each read once.
+#[derive(Default)]
+pub(super) struct Snapshots(HashMap<(String, String), (String, Lines)>);
+
+impl Snapshots {
+    /// The checked quote, or why it is refused.
+    pub(super) fn check(
+        &mut self,
+        log: &VaultLog,
+        draft: &VaultDraft,
+        run: &Run,
+        citation: &Citation,
+    ) -> Result<Result<Quote, String>> {
+        let source_id = citation.source_id.as_ref().unwrap_or(&run.source);
+        let source = log.source(source_id)?;
+        if source.as_ref().is_some_and(|source| source.is_withdrawn()) {
+            return Ok(Err(format!("source {source_id} was withdrawn, and cannot be cited")));
+        }
+        let own = (*source_id == run.source).then_some(&run.snapshot);
+        let Some(snapshot_id) =
+            citation.snapshot_id.as_ref().or(own).or(source.as_ref().map(|source| &source.latest().snapshot))
+        else {
+            return Ok(Err(format!("there is no source `{}`", shorten(source_id, 40))));
+        };
+        let key = (source_id.clone(), snapshot_id.clone());
+        if !self.0.contains_key(&key) {
+            let known = source.as_ref().and_then(|source| source.snapshot(snapshot_id));
+            let Some(capture) = known.or(drafted(draft, source_id).filter(|capture| capture.snapshot == *snapshot_id))
+            else {
+                return Ok(Err(format!(
+                    "there is no source `{}` with a snapshot `{}`",
+                    shorten(source_id, 40),
+                    shorten(snapshot_id, 40)
+                )));
+            };
+            let text = match capture.text.map(|text| (text, draft.blobs.get(&text))) {
+                Some((_, Some(bytes))) => String::from_utf8_lossy(bytes).into_owned(),
+                Some((text, None)) => log.text(text)?,
+                None => return Ok(Err(format!("source {source_id} has no text to quote"))),
+            };
+            let lines = Lines::of(&text);
+            self.0.insert(key.clone(), (text, lines));
+        }
+        let (text, lines) = &self.0[&key];
+        Ok(locate(text, lines, citation).map(|(locator, quoted)| {
+            let whole = lines.span(locator).unwrap_or_default();
+            let (locator, (source_id, snapshot_id)) = (locator.to_string(), key);
+            let id = citation
+                .id
+                .clone()
+                .unwrap_or_else(|| lore_id("ev", &[&source_id, &snapshot_id, &locator])[..11].into());
+            let span = (quoted != whole).then_some((quoted.start as u32, quoted.end as u32));
+            Quote {
+                evidence: Evidence { id, source_id, snapshot_id, locator, quote_sha256: sha256(&text[whole]) },
+                span,
+            }
+        }))
+    }
+}
+
+/// The lines that a citation names, and the bytes within them that it quotes.
+fn locate(text: &str, lines: &Lines, citation: &Citation) -> Result<(Locator, Range<usize>), String> {
+    let given = citation.locator.as_deref().map(Locator::parse).transpose()?;
+    let within = given.map_or(Ok(0..text.len()), |locator| lines.span(locator))?;
+    let (locator, quoted) = match (&citation.quote, given) {
+        // `compile evidence` can return an empty line as a quote.
+        (Some(quote), Some(locator)) if text[within.clone()] == **quote => (locator, within),
+        (Some(quote), _) => {
+            let found = find(&text[within.clone()], quote).ok_or_else(|| not_found(text, quote, given))?;
+            let quoted = within.start + found.start..within.start + found.end;
+            (given.unwrap_or_else(|| lines.locate(quoted.clone())), quoted)
+        }
+        (None, Some(locator)) if citation.quote_sha256.is_some() => (locator, within),
+        (None, _) => return Err("give either quote, or locator with quote_sha256".into()),
+    };
+    match &citation.quote_sha256 {
+        Some(hash) if !hash.eq_ignore_ascii_case(&sha256(&text[lines.span(locator)?])) => {
+            Err(format!("quote_sha256 is not the hash of {locator}; `lore compile evidence` gives the right one"))
+        }
+        _ => Ok((locator, quoted)),
+    }
+}
+
+/// Where `quote` is in `text`, preferring a place where it cuts no word.
+fn find(text: &str, quote: &str) -> Option<Range<usize>> {
+    find_whole(text, quote).or_else(|| occurrences(text, quote).next())
+}
+
+/// Where `quote` is in `text` without cutting a word or a number: `port 700` is not in `port 7000`.
+pub(crate) fn find_whole(text: &str, quote: &str) -> Option<Range<usize>> {
+    let cuts = |at: usize| {
+        let is_word = |offset: isize| {
+            at.checked_add_signed(offset).and_then(|at| text.as_bytes().get(at)).is_some_and(u8::is_ascii_alphanumeric)
+        };
+        let is_decimal = text
+            .as_bytes()
+            .get(at.wrapping_sub(1)..at + 2)
+            .is_some_and(|near| near[0].is_ascii_digit() && near[1] == b'.' && near[2].is_ascii_digit());
+        is_word(-1) && is_word(0) || is_decimal
+    };
+    occurrences(text, quote).find(|span| !cuts(span.start) && !cuts(span.end))
+}
+
+/// Any run of whitespace matches any other, since quoting often rewraps a line.
+fn occurrences<'a>(text: &'a str, quote: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
+    // A text of one repeated word could otherwise cost its length times the quote's.
+    let mut steps_left = 50_000_000usize;
+    let quote = quote.trim();
+    let first = quote.split_whitespace().next();
+    let exact = first.into_iter().flat_map(move |_| text.match_indices(quote)).map(|(at, found)| at..at + found.len());
+    let rewrapped = first.into_iter().flat_map(|first| text.match_indices(first)).filter_map(move |(start, first)| {
+        let mut rest = &text[start + first.len()..];
+        for word in quote.split_whitespace().skip(1) {
+            steps_left = steps_left.checked_sub(1)?;
+            rest = rest.strip_prefix(char::is_whitespace)?.trim_start().strip_prefix(word)?;
+        }
+        Some(start..text.len() - rest.len())
+    });
+    exact.chain(rewrapped)
+}
+
+fn not_found(text: &str, quote: &str, given: Option<Locator>) -> String {
+    let wanted = words(&shorten(quote, 2000));
+    let shared = |line: &str| words(&line[..line.floor_char_boundary(20_000)]).intersection(&wanted).count();
+    let mut scored: Vec<_> = text
+        .split('\n')
+        .zip(1..)
+        .map(|(line, number)| (shared(line), number, line))
+        .filter(|(shared, ..)| *shared > 0)
+        .collect();
+    scored.sort_by_key(|(shared, number, _): &(usize, usize, &str)| (std::cmp::Reverse(*shared), *number));
+    let shown = scored.iter().filter(|(.., line)| secrets::refuse(line, "", "").is_ok()).take(3);
+    let nearest: Vec<_> =
+        shown.map(|(_, number, line)| format!("line {number}: {}", shorten(&one_line(line), 200))).collect();
+    let place = given.map_or("in the source".into(), |locator| format!("at {locator}"));
+    match nearest.is_empty() {
+        true => format!("the quote is not {place}; copy it exactly"),
+        false => format!("the quote is not {place}; copy it exactly. Nearest: {}", nearest.join(" | ")),
+    }
+}

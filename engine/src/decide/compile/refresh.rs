@@ -1,0 +1,97 @@
+//! Lets a built-in compiler write a source's page again without disturbing what others did to it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Change, ChangeAction, body};
+use crate::decide::edit::by_block;
+use crate::events::{BlockId, BlockKind, Ground};
+use crate::page::{Document, Piece, match_key};
+use crate::settle::{History, free_path};
+use crate::state::{Liveness, Page};
+use crate::{Result, VaultLog, sha256};
+
+/// The source page that an earlier run made for `source`, wherever it has moved to.
+pub fn page_of_source(log: &VaultLog, source: &str) -> Result<Option<Page>> {
+    for id in log.pages_ever_fed_by(source)? {
+        let (page, first) =
+            (log.known_page(id)?, log.revisions(id)?.first().map(|first| log.page_event(first)).transpose()?);
+        if let Some(crate::events::VaultEvent::PageWritten(write)) = first
+            && write.source.as_deref() == Some(source)
+            && write.outcome.revision.is_some_and(|made| made.fields.page_type.as_deref() == Some("source"))
+            && page.revision.is_some()
+        {
+            return Ok(Some(page));
+        }
+    }
+    Ok(None)
+}
+
+/// The first of `paths` that is free, or the last with a number. `is_claimed` knows of pages not yet in the log.
+pub fn unused_path(log: &VaultLog, paths: &[String], is_claimed: impl Fn(&str) -> bool) -> Result<String> {
+    let is_free = |path: &str| Ok(!is_claimed(path) && log.pages_like(path)?.is_empty());
+    for path in paths {
+        if is_free(path)? {
+            return Ok(path.clone());
+        }
+    }
+    free_path(paths.last().map_or("wiki/page.md", String::as_str), is_free)
+}
+
+/// Turns a `create` into an `update` of `page`. What `source` wrote there is replaced; what people and other
+/// sources wrote stays, and what they removed does not come back.
+pub fn refresh(log: &VaultLog, page: &Page, source: &str, change: &mut Change) -> Result<()> {
+    let Some(revision) = &page.revision else { return Ok(()) };
+    let history = History::load(log, &Liveness::now(log), page.id)?;
+    let mut removed = HashSet::new();
+    for write in history.writes.iter().filter(|write| write.live && write.event.source.as_deref() != Some(source)) {
+        for block in write.event.added.iter().flat_map(|added| &added.replaces).chain(&write.event.dropped) {
+            let Some(adder) = history.adders.get(block) else { continue };
+            removed.extend(history.down_to(*adder, *block)?.last().map(match_key));
+        }
+    }
+    let supports = by_block(&page.supports);
+    let is_foreign = |block: BlockId| {
+        let grounds = supports.get(&block).into_iter().flatten().map(|support| &support.ground);
+        grounds.filter(|ground| ground.keeps_alive()).any(|ground: &Ground| ground.source() != Some(source))
+    };
+    let old = Document::of(revision, &log.text(revision.text)?).pieces;
+    let shown: HashSet<String> = old.iter().map(match_key).collect();
+    let is_wanted = |piece: &Piece| shown.contains(&match_key(piece)) || !removed.contains(&match_key(piece));
+    let new: Vec<Piece> = body::read(&change.concept.body, &HashSet::new()).into_iter().filter(is_wanted).collect();
+
+    // Each foreign block goes back below the nearest block above it that the new body has too.
+    let places: HashMap<String, usize> =
+        new.iter().enumerate().rev().map(|(at, piece)| (match_key(piece), at + 1)).collect();
+    let (mut kept, mut below) = (vec![Vec::new(); new.len() + 1], 0);
+    for piece in old.iter().filter(|piece| !piece.kind.is_front_matter()) {
+        match places.get(&match_key(piece)) {
+            Some(place) => below = *place,
+            None if is_foreign(piece.id) => kept[below].push(piece.clone()),
+            None => {}
+        }
+    }
+    let mut pieces = std::mem::take(&mut kept[0]);
+    new.into_iter()
+        .zip(kept.into_iter().skip(1))
+        .for_each(|(piece, kept)| pieces.extend([piece].into_iter().chain(kept)));
+    pieces.iter_mut().for_each(|piece| piece.gap = None);
+    // If people removed all of it, the source's new passages are still better than an empty page.
+    if !pieces.is_empty() {
+        change.concept.body = Document { front: Default::default(), pieces }.compose(&[], str::to_owned).0;
+    }
+
+    let concept = &mut change.concept;
+    let foreign = |kind: BlockKind| old.iter().filter(move |piece| piece.kind == kind && is_foreign(piece.id));
+    for (kind, field) in [(BlockKind::Title, &mut concept.title), (BlockKind::Description, &mut concept.description)] {
+        field.take_if(|text| foreign(kind).next().is_some() || !is_wanted(&Piece::new(kind, &*text)));
+    }
+    let tags = concept.tags.get_or_insert_default();
+    tags.retain(|tag| {
+        is_wanted(&Piece::new(BlockKind::Tag, tag)) && foreign(BlockKind::Tag).all(|kept| kept.text != *tag)
+    });
+    tags.extend(foreign(BlockKind::Tag).map(|piece| piece.text.clone()));
+    change.action = ChangeAction::Update;
+    change.target.path.clone_from(&page.path);
+    change.target.expected_sha256 = Some(sha256(log.blob(revision.content)?));
+    Ok(())
+}

@@ -1,0 +1,323 @@
+//! One authored write in the making. Compiles, hand edits, renames and merges all record theirs through this.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::events::{
+    Action, Added, BlockId, Evidence, FlagId, Ground, Outcome, PageWrite, Revision, Support, VaultEvent,
+};
+use crate::page::{Document, Listed, MAX_PAGE_BYTES, Match, Piece, align, citations, unused_id};
+use crate::state::{Liveness, Page, RevisionRef, key, standing_after};
+use crate::text::names;
+use crate::{Error, Hash, Result, VaultDraft, VaultLog};
+
+/// Keys that blocks or supports decide, and so no write sets.
+const DERIVED_KEYS: [&str; 5] = ["title", "description", "tags", "aliases", "lore.evidence"];
+
+pub(crate) struct PageEdit {
+    /// The page as this write found it.
+    pub before: Page,
+    pub old: Document,
+    pub old_text: String,
+    base: Vec<Hash>,
+    inputs: Hash,
+    resolved: BTreeSet<FlagId>,
+
+    pub path: String,
+    pub new: Document,
+    /// The run's source, and the withdrawals that it has outlived.
+    pub source: Option<(String, Vec<Hash>)>,
+    /// Keys that count as set even if their values did not change.
+    pub supplied_keys: BTreeSet<String>,
+    added: Vec<Added>,
+    moved: Vec<BlockId>,
+    /// Each new block that rewords an old one, with that one.
+    rewordings: Vec<(BlockId, BlockId)>,
+    supports: Vec<Support>,
+    next_block: BlockId,
+}
+
+fn id_from(bytes: &[u8]) -> u64 {
+    Hash::of(bytes).0[..8].iter().fold(0, |id, byte| id << 8 | u64::from(*byte)) >> 12
+}
+
+impl PageEdit {
+    /// A new page. Its id comes from its path, so two devices that make one path make one page.
+    pub(crate) fn create(log: &VaultLog, draft: &VaultDraft, path: &str) -> Result<Self> {
+        let folded = names::fold(path);
+        for earlier in 0u64.. {
+            let id = id_from(&key([folded.as_bytes(), earlier.to_string().as_bytes()]));
+            let drafted = draft.events.iter().rev().filter_map(VaultEvent::outcome).any(|outcome| outcome.page == id);
+            if !drafted && log.page(id)?.is_none() {
+                let mut page = Page::default();
+                (page.id, page.path) = (id, path.into());
+                return Self::open(log, draft, page);
+            }
+        }
+        Err(Error::internal("no page id is free"))
+    }
+
+    pub(crate) fn open(log: &VaultLog, draft: &VaultDraft, page: Page) -> Result<Self> {
+        let old_text = page.revision.as_ref().map(|revision| log.text(revision.text)).transpose()?.unwrap_or_default();
+        let old = page.revision.as_ref().map(|revision| Document::of(revision, &old_text)).unwrap_or_default();
+        Ok(Self {
+            base: page.heads.keys().copied().collect(),
+            inputs: page.inputs().unwrap_or_default(),
+            resolved: log.resolved_flags(page.id, &Liveness::now(log))?,
+            path: page.path.clone(),
+            new: old.clone(),
+            source: None,
+            supplied_keys: BTreeSet::new(),
+            added: Vec::new(),
+            moved: Vec::new(),
+            rewordings: Vec::new(),
+            supports: Vec::new(),
+            next_block: id_from(&key([&draft.stamp.salt.0, &page.id.to_be_bytes()])),
+            before: page,
+            old,
+            old_text,
+        })
+    }
+
+    /// An edit of a revision that the log has since moved past. The page will need settling.
+    pub(crate) fn open_earlier(
+        log: &VaultLog,
+        draft: &VaultDraft,
+        earlier: &RevisionRef,
+        supports: Vec<Support>,
+    ) -> Result<Self> {
+        let Outcome { page: id, path, revision, .. } = log.outcome(earlier)?;
+        let mut page = Page::default();
+        (page.id, page.path, page.revision, page.supports) = (id, path, revision, supports);
+        page.heads.insert(earlier.at.id, earlier.inputs);
+        Self::open(log, draft, page)
+    }
+
+    fn adopt(&mut self, piece: &mut Piece, replaces: Vec<BlockId>) {
+        self.next_block += 1;
+        (piece.id, piece.twins) = (self.next_block, Vec::new());
+        self.added.push(Added { block: piece.id, replaces });
+    }
+
+    /// Adds a new block at `at`, and returns its id.
+    pub(crate) fn insert(&mut self, at: usize, mut piece: Piece) -> BlockId {
+        self.adopt(&mut piece, Vec::new());
+        if let Some(below) = self.new.pieces.get_mut(at) {
+            below.gap = None;
+        }
+        self.new.pieces.insert(at, piece);
+        self.next_block
+    }
+
+    /// Adds a new block at the end of the body, or after the front matter's others.
+    pub(crate) fn push(&mut self, piece: Piece) -> BlockId {
+        let pieces = &self.new.pieces;
+        let front = pieces.iter().take_while(|piece| piece.kind.is_front_matter()).count();
+        self.insert(if piece.kind.is_front_matter() { front } else { pieces.len() }, piece)
+    }
+
+    /// Gives `evidence` from elsewhere ids that are free on this page, reusing any that it has here already.
+    pub(crate) fn free_ids<'a>(&self, evidence: impl Iterator<Item = &'a Evidence>) -> Vec<Evidence> {
+        let listed = self.before.revision.as_ref().map_or(&[][..], |revision| &revision.fields.evidence);
+        let footnotes = self.old.pieces.iter().filter_map(|piece| citations::defined(&piece.text));
+        let mut taken = listed.iter().map(|item| item.id.as_str()).chain(footnotes).map(str::to_lowercase).collect();
+        let mut renamed: Vec<Evidence> = Vec::new();
+        for item in evidence {
+            let known = listed.iter().chain(&renamed).find(|known| known.place() == item.place());
+            let id = known.map_or_else(|| unused_id(&item.id, &mut taken), |known| known.id.clone());
+            renamed.push(Evidence { id, ..item.clone() });
+        }
+        renamed
+    }
+
+    /// Relabels the marks of `pieces`, which cite `evidence` on another page, for this one.
+    pub(crate) fn import_marks<'a>(
+        &self,
+        pieces: &mut [Piece],
+        evidence: impl Iterator<Item = &'a Evidence> + Clone,
+    ) -> Vec<Evidence> {
+        let renamed = self.free_ids(evidence.clone());
+        let ids: HashMap<&str, &str> = evidence.zip(&renamed).map(|(old, new)| (&*old.id, &*new.id)).collect();
+        for piece in pieces.iter_mut().filter(|piece| !piece.kind.is_front_matter()) {
+            piece.text = citations::rewrite(&piece.text, |label| Some(ids.get(label).copied().unwrap_or(label).into()));
+        }
+        renamed
+    }
+
+    /// Makes `pieces` the whole page. Those that were there before keep their ids.
+    pub(crate) fn replace_all(&mut self, mut pieces: Vec<Piece>, by_hand: bool) {
+        let matches = align(&self.old.pieces, &pieces);
+        for (piece, found) in pieces.iter_mut().zip(matches) {
+            match found {
+                Match::Kept { old, moved } => {
+                    (piece.id, piece.twins) = (self.old.pieces[old].id, self.old.pieces[old].twins.clone());
+                    self.moved.extend(moved.then_some(piece.id));
+                }
+                Match::Replaces { old, rewords } => {
+                    let Piece { id: old, twins, .. } = self.old.pieces[old].clone();
+                    self.adopt(piece, [old].into_iter().chain(twins).collect());
+                    self.rewordings.extend((rewords || by_hand).then_some((piece.id, old)));
+                }
+                Match::New => self.adopt(piece, Vec::new()),
+            }
+        }
+        self.new.pieces = pieces;
+    }
+
+    pub(crate) fn added_blocks(&self) -> HashSet<BlockId> {
+        self.added.iter().map(|added| added.block).collect()
+    }
+
+    /// The new blocks that take the place of any of `old`.
+    pub(crate) fn successors_of(&self, old: &[BlockId]) -> Vec<BlockId> {
+        let replacing = self.added.iter().filter(|added| added.replaces.iter().any(|block| old.contains(block)));
+        replacing.map(|added| added.block).collect()
+    }
+
+    /// The old blocks that this write drops or replaces.
+    pub(crate) fn removed(&self) -> Vec<&Piece> {
+        let kept: HashSet<BlockId> = self.new.pieces.iter().map(|piece| piece.id).collect();
+        self.old.pieces.iter().filter(|piece| !kept.contains(&piece.id)).collect()
+    }
+
+    pub(crate) fn support(&mut self, blocks: Vec<BlockId>, ground: Ground, outlived: Vec<Hash>) {
+        match self.supports.iter_mut().rfind(|known| known.ground == ground && known.outlived == outlived) {
+            Some(known) if !known.blocks.is_empty() && !blocks.is_empty() => known.blocks.extend(blocks),
+            _ => self.supports.push(Support { blocks, ground, outlived }),
+        }
+    }
+
+    /// What stands behind the page's blocks, as it is now.
+    pub(crate) fn standing(&self) -> Vec<Support> {
+        standing_after(&self.before.supports, self.new.pieces.iter().map(|piece| piece.id), &self.supports)
+    }
+
+    /// Stops treating some new blocks as rewordings, because their own supports are known.
+    pub(crate) fn forget_rewordings(&mut self, is_known: impl Fn(BlockId) -> bool) {
+        self.rewordings.retain(|(new, _)| !is_known(*new));
+    }
+
+    /// Treats `flags` as resolved, so that rewording their blocks does not hand them on.
+    pub(crate) fn forgive(&mut self, flags: impl IntoIterator<Item = FlagId>) {
+        self.resolved.extend(flags);
+    }
+
+    /// Notes, on each rewording, the sources that alone supported the words it came from.
+    fn record_rewordings(&mut self) {
+        let (before, added) = (by_block(&self.before.supports), by_block(&self.supports));
+        let sources = |supports: Option<&Vec<&Support>>| -> Option<BTreeSet<String>> {
+            let alive = supports.into_iter().flatten().filter(|support| support.ground.keeps_alive());
+            alive.map(|support| support.ground.source().map(String::from)).collect()
+        };
+        let mut influences = Vec::new();
+        for (new, old) in &self.rewordings {
+            let supports = before.get(old).into_iter().flatten();
+            let outlived: BTreeSet<Hash> = supports.clone().flat_map(|support| support.outlived.clone()).collect();
+            let direct = sources(before.get(old)).map(|sources| (Vec::from_iter(sources), Vec::from_iter(outlived)));
+            let inherited = supports.filter_map(|support| match &support.ground {
+                Ground::Rewording { sources } => Some((sources.clone(), support.outlived.clone())),
+                _ => None,
+            });
+            let own = sources(added.get(new)).unwrap_or_default();
+            for (sources, outlived) in direct.into_iter().chain(inherited).collect::<BTreeSet<_>>() {
+                let accepted =
+                    sources.iter().any(|cause| self.resolved.contains(&FlagId { block: *old, cause: cause.clone() }));
+                if !accepted && !sources.iter().all(|source| own.contains(source)) {
+                    influences.push((*new, sources, outlived));
+                }
+            }
+        }
+        for (block, sources, outlived) in influences {
+            self.support(vec![block], Ground::Rewording { sources }, outlived);
+        }
+    }
+
+    /// Writes the page out with the evidence that its supports give, and records the write.
+    /// `cited` is the evidence, beyond the old page's, that marks in the new blocks may name.
+    pub(crate) fn compose(
+        mut self,
+        log: &VaultLog,
+        draft: &mut VaultDraft,
+        action: Action,
+        cited: &[Evidence],
+    ) -> Result<()> {
+        let listed = Listed::of(&self.standing());
+        let old = self.before.revision.iter().flat_map(|revision| &revision.fields.evidence);
+        let meant: HashMap<String, &Evidence> = old.chain(cited).map(|item| (item.id.to_lowercase(), item)).collect();
+        for piece in &mut self.new.pieces {
+            listed.mark(piece, |label| meant.get(&label.to_lowercase()).copied());
+        }
+        let revision = compose(log, &mut self.new, &listed, draft)?;
+        self.record(draft, action, Some(revision));
+        Ok(())
+    }
+
+    /// Records the write, whose outcome is `revision`.
+    pub(crate) fn record(mut self, draft: &mut VaultDraft, action: Action, revision: Option<Revision>) {
+        self.record_rewordings();
+        let replaced: HashSet<BlockId> = self.added.iter().flat_map(|added| added.replaces.clone()).collect();
+        let removed: HashSet<BlockId> = self.removed().iter().map(|piece| piece.id).collect();
+        let mut dropped: Vec<BlockId> =
+            self.removed().into_iter().flat_map(|piece| piece.twins.iter().chain([&piece.id])).copied().collect();
+        dropped.retain(|block| !replaced.contains(block));
+        // Whoever changes a block that hid a rival has chosen between them.
+        dropped.extend(self.before.supports.iter().filter_map(|support| match support.ground {
+            Ground::Rival { block, .. } if support.blocks.iter().any(|winner| removed.contains(winner)) => Some(block),
+            _ => None,
+        }));
+        let old_texts: HashMap<BlockId, &str> = self.old.pieces.iter().map(|piece| (piece.id, &*piece.text)).collect();
+        let is_restated = |piece: &&Piece| old_texts.get(&piece.id).is_some_and(|old| *old != piece.text);
+        let mut fields =
+            if revision.is_some() { self.new.front.changed_since(&self.old.front) } else { BTreeSet::new() };
+        fields.extend(self.supplied_keys);
+        fields.retain(|key| !DERIVED_KEYS.contains(&key.as_str()));
+        let (source, outlived) = self.source.unzip();
+        draft.events.push(VaultEvent::PageWritten(Box::new(PageWrite {
+            action,
+            source,
+            outlived: outlived.unwrap_or_default(),
+            renamed_from: (self.path != self.before.path).then_some(self.before.path),
+            added: self.added,
+            dropped,
+            moved: self.moved,
+            restated: self.new.pieces.iter().filter(is_restated).map(|piece| piece.id).collect(),
+            fields: fields.into_iter().collect(),
+            supports: self.supports,
+            outcome: Outcome { page: self.before.id, path: self.path, base: self.base, inputs: self.inputs, revision },
+        })));
+    }
+
+    pub(crate) fn delete(mut self, draft: &mut VaultDraft, action: Action) {
+        self.new = Document::default();
+        self.record(draft, action, None);
+    }
+}
+
+pub(crate) fn by_block(supports: &[Support]) -> HashMap<BlockId, Vec<&Support>> {
+    let mut by_block: HashMap<_, Vec<_>> = HashMap::new();
+    for support in supports {
+        support.blocks.iter().for_each(|block| by_block.entry(*block).or_default().push(support));
+    }
+    by_block
+}
+
+/// Writes `document` out as a blob of `draft`.
+pub(crate) fn compose(
+    log: &VaultLog,
+    document: &mut Document,
+    listed: &Listed,
+    draft: &mut VaultDraft,
+) -> Result<Revision> {
+    let mut titles = HashMap::new();
+    for source in listed.evidence.iter().map(|item| &item.source_id).collect::<BTreeSet<_>>() {
+        // The record, since this draft may be the one that brings the source back.
+        let known = log.source_record(source)?.captures.pop().map(|(_, capture)| capture.title);
+        let drafted = || super::sources::drafted(draft, source).map(|capture| capture.title.clone());
+        titles.insert(source.as_str(), known.or_else(drafted).unwrap_or_else(|| source.clone()));
+    }
+    let (text, revision) = document.compose(&listed.evidence, |source| titles.get(source).cloned().unwrap_or_default());
+    if text.len() > MAX_PAGE_BYTES {
+        return Err(Error::invalid("the page would be larger than 16 MiB", "Spread its text over several pages"));
+    }
+    draft.add_blob(text);
+    Ok(revision)
+}

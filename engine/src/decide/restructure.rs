@@ -1,0 +1,194 @@
+//! Renaming, merging and deleting pages. Links follow, keeping their labels and anchors.
+
+use std::collections::HashSet;
+
+use super::edit::PageEdit;
+use crate::events::{Action, BlockKind, Ground, Link, Syntax};
+use crate::log::{Draft, Stamp};
+use crate::page::{Document, Piece, heading_level, links, match_key};
+use crate::state::{Page, linked_path};
+use crate::text::names;
+use crate::{Code, Error, Result, VaultDraft, VaultLog};
+
+/// `linking` are the other pages that link to `page`.
+pub fn rename(log: &VaultLog, page: Page, path: &str, linking: Vec<Page>, stamp: Stamp) -> Result<VaultDraft> {
+    if !names::stays_in_wiki(path) {
+        return Err(Error::new(
+            Code::PathEscapesVault,
+            format!("`{path}` is not inside wiki/"),
+            "Give a path under wiki/",
+        ));
+    }
+    names::check_new_page_path(path).map_err(|cause| Error::invalid(cause, "Nothing was renamed"))?;
+    if let Some(cause) = log
+        .obstacle_to(path, Some(page.id))?
+        .or_else(|| (path == page.path).then(|| format!("the page is at {path} already")))
+    {
+        return Err(Error::new(Code::Conflict, cause, "Choose another path, or use `lore wiki merge`"));
+    }
+    let mut draft = Draft::new(stamp, "rename", format!("Renamed {} to {path}", page.path));
+    let moving = Move { log, from: page.path.clone(), to: Some(path.to_owned()) };
+    let mut edit = PageEdit::open(log, &draft, page)?;
+    edit.path = path.into();
+    moving.retarget(&mut edit.new.pieces, &moving.from, path)?;
+    splice(edit, &mut draft, Action::Rename);
+    moving.follow(linking, &mut draft)?;
+    Ok(draft)
+}
+
+/// Links to a deleted page become their labels, so that no sentence loses a word.
+pub fn delete(log: &VaultLog, page: Page, linking: Vec<Page>, stamp: Stamp) -> Result<VaultDraft> {
+    let mut draft = Draft::new(stamp, "delete", format!("Deleted {}", page.path));
+    let moving = Move { log, from: page.path.clone(), to: None };
+    PageEdit::open(log, &draft, page)?.delete(&mut draft, Action::Delete);
+    moving.follow(linking, &mut draft)?;
+    Ok(draft)
+}
+
+/// Moves the blocks of `page`, with their supports, to the end of `into`, which takes its title as an alias.
+pub fn merge(log: &VaultLog, page: Page, into: Page, mut linking: Vec<Page>, stamp: Stamp) -> Result<VaultDraft> {
+    if page.id == into.id {
+        return Err(Error::invalid("a page cannot be merged into itself", "Name two different pages"));
+    }
+    linking.retain(|other| other.id != into.id);
+    let mut draft = Draft::new(stamp, "merge_pages", format!("Merged {} into {}", page.path, into.path));
+    let moving = Move { log, from: page.path.clone(), to: Some(into.path.clone()) };
+    let into_title = into.listing().map(|listing| names::fold(&listing.title));
+    let (leaving, mut edit) = (PageEdit::open(log, &draft, page)?, PageEdit::open(log, &draft, into)?);
+    moving.retarget(&mut edit.new.pieces, &edit.path, &edit.path)?;
+    let mut pieces = leaving.old.pieces.clone();
+    moving.retarget(&mut pieces, &moving.from, &edit.path)?;
+    let evidence = edit.import_marks(&mut pieces, leaving.before.revision.iter().flat_map(|old| &old.fields.evidence));
+
+    let has_description = edit.new.pieces.iter().any(|piece| piece.kind == BlockKind::Description);
+    let mut present: Vec<_> = edit
+        .new
+        .pieces
+        .iter()
+        .filter(|piece| piece.kind.is_content())
+        .map(|piece| (match_key(piece), piece.id))
+        .collect();
+    let (mut ids, mut unsupported) = (Vec::new(), HashSet::new());
+    for mut piece in pieces {
+        match piece.kind {
+            BlockKind::Title if Some(names::fold(&piece.text)) == into_title => continue,
+            BlockKind::Title => piece.kind = BlockKind::Alias,
+            BlockKind::Description if has_description => piece.kind = BlockKind::Paragraph,
+            BlockKind::Heading if piece.text.starts_with('#') && heading_level(&piece.text) == 1 => {
+                piece.text.insert(0, '#')
+            }
+            _ => {}
+        }
+        let (old, key, is_content) = (piece.id, match_key(&piece), piece.kind.is_content());
+        // A row means what its own table says, however it reads.
+        let twin =
+            present.iter().find(|(known, _)| *known == key && piece.kind != BlockKind::TableRow).map(|(_, id)| *id);
+        let is_alias = piece.kind == BlockKind::Alias;
+        let new = twin.unwrap_or_else(|| edit.push(piece));
+        present.extend(is_alias.then_some((key, new)));
+        unsupported.extend((twin.is_none() && is_content).then_some(new));
+        ids.push((old, new));
+    }
+    for support in &leaving.before.supports {
+        let blocks: Vec<_> = ids.iter().filter(|(old, _)| support.blocks.contains(old)).map(|(_, new)| *new).collect();
+        unsupported.retain(|block| !(support.ground.keeps_alive() && blocks.contains(block)));
+        if (support.blocks.is_empty() || !blocks.is_empty()) && !matches!(support.ground, Ground::Rival { .. }) {
+            edit.support(blocks, support.ground.clone(), support.outlived.clone());
+        }
+    }
+    // A title can outlive its source. As an alias it needs a support, and the merge is a person's word for it.
+    for block in ids.iter().map(|(_, new)| *new).filter(|new| unsupported.contains(new)) {
+        edit.support(vec![block], Ground::Author, Vec::new());
+    }
+    edit.compose(log, &mut draft, Action::Merge, &evidence)?;
+    leaving.delete(&mut draft, Action::Merge);
+    moving.follow(linking, &mut draft)?;
+    Ok(draft)
+}
+
+struct Move<'a> {
+    log: &'a VaultLog,
+    from: String,
+    /// `None` if the page is deleted.
+    to: Option<String>,
+}
+
+impl Move<'_> {
+    fn follow(&self, linking: Vec<Page>, draft: &mut VaultDraft) -> Result<()> {
+        for page in linking {
+            let mut edit = PageEdit::open(self.log, draft, page)?;
+            if self.retarget(&mut edit.new.pieces, &edit.path, &edit.path)? {
+                splice(edit, draft, Action::Relink);
+            }
+        }
+        Ok(())
+    }
+
+    /// Mends the links of pieces that were written at `was` and will stand at `is`. Returns whether any changed.
+    fn retarget(&self, pieces: &mut [Piece], was: &str, is: &str) -> Result<bool> {
+        let (mut changed, mut failure) = (false, None);
+        for piece in pieces.iter_mut().filter(|piece| !piece.kind.is_front_matter() && piece.kind != BlockKind::Code) {
+            let in_table = matches!(piece.kind, BlockKind::TableHeader | BlockKind::TableRow);
+            let text = links::rewrite(&piece.text, in_table, |link| {
+                self.new_target(link, was, is).unwrap_or_else(|error| {
+                    failure = Some(error);
+                    None
+                })
+            });
+            changed |= text != piece.text;
+            piece.text = text;
+        }
+        failure.map_or(Ok(changed), Err)
+    }
+
+    fn new_target(&self, link: &Link, was: &str, is: &str) -> Result<Option<links::Retarget>> {
+        let target = self.log.resolve(was, link)?;
+        let is_moving = target.as_ref() == Some(&self.from);
+        let is_relative = match link.syntax {
+            Syntax::Markdown => !link.target.starts_with('/'),
+            Syntax::Wiki => link.target.starts_with("./") || link.target.starts_with("../"),
+        };
+        let path = match (is_moving, &self.to) {
+            (true, None) => return Ok(Some(links::Retarget::Unlink)),
+            (true, Some(to)) => Some(to.clone()),
+            _ if is_relative && names::folder(was) != names::folder(is) => target.or_else(|| linked_path(was, link)),
+            _ => None,
+        };
+        let Some(path) = path else { return Ok(None) };
+        let mut anchor = link.target.find('#').map_or("", |at| &link.target[at..]);
+        let written = match link.syntax {
+            Syntax::Wiki => {
+                // In `[[C#]]` the mark is part of the name.
+                let name = Link { target: link.target[..link.target.len() - anchor.len()].into(), ..link.clone() };
+                if anchor == "#" || self.log.resolve(was, &name)? != self.log.resolve(was, link)? {
+                    anchor = anchor[1..].find('#').map_or("", |at| &anchor[1 + at..]);
+                }
+                names::without_extension(&path["wiki/".len()..]).to_owned()
+            }
+            Syntax::Markdown if is_relative => names::as_destination(&names::relative(names::folder(is), &path)),
+            Syntax::Markdown => names::as_destination(&path["wiki".len()..]),
+        };
+        Ok(Some(links::Retarget::To(format!("{written}{anchor}"))))
+    }
+}
+
+/// Records an edit that only restates blocks, leaving every other byte of the page as it was.
+fn splice(edit: PageEdit, draft: &mut VaultDraft, action: Action) {
+    let Some(mut revision) = edit.before.revision.clone() else { return };
+    let (mut text, mut done) = (String::new(), 0);
+    for (block, piece) in
+        revision.blocks.iter_mut().zip(&edit.new.pieces).filter(|(block, _)| !block.kind.is_front_matter())
+    {
+        text.push_str(&edit.old_text[done..block.span().start]);
+        done = block.span().end;
+        (block.start, block.end) = (text.len() as u32, (text.len() + piece.text.len()) as u32);
+        text.push_str(&piece.text);
+    }
+    text.push_str(&edit.old_text[done..]);
+    if text != edit.old_text {
+        revision.links = Document::read(&text).1.links;
+        revision.text = draft.add_blob(text);
+        revision.content = revision.text;
+    }
+    edit.record(draft, action, Some(revision));
+}

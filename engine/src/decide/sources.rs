@@ -1,0 +1,123 @@
+//! Adding, tombstoning, restoring and withdrawing sources.
+
+use crate::events::{Capture, Mark, VaultEvent};
+use crate::hash::lore_id;
+use crate::log::{Draft, Stamp};
+use crate::settle::settle;
+use crate::state::{Liveness, Source};
+use crate::text::{one_line, shorten};
+use crate::{Hash, Result, VaultDraft, VaultLog, sha256};
+
+pub const MAX_SOURCE_BYTES: usize = 100 << 20;
+const MAX_TITLE_CHARS: usize = 500;
+
+/// What a collector read.
+pub struct Collected {
+    pub kind: String,
+    pub uri: String,
+    pub title: String,
+    pub media_type: String,
+    pub collector: String,
+    pub content_path: String,
+    pub bytes: Vec<u8>,
+    pub text: Text,
+}
+
+/// The text of a snapshot, which most often is its bytes.
+pub enum Text {
+    None,
+    SameAsBytes,
+    Extracted(String),
+}
+
+impl Collected {
+    pub fn source_id(&self) -> String {
+        source_id(&self.kind, &self.uri)
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.text {
+            Text::None => None,
+            Text::SameAsBytes => std::str::from_utf8(&self.bytes).ok(),
+            Text::Extracted(text) => Some(text),
+        }
+    }
+}
+
+pub fn source_id(kind: &str, uri: &str) -> String {
+    lore_id("src", &[kind, uri])
+}
+
+pub struct Captured {
+    pub capture: Capture,
+    pub source_created: bool,
+    pub snapshot_created: bool,
+}
+
+/// Makes `collected` the latest snapshot of `source`. If it is that already, adds no event.
+pub fn capture(log: &VaultLog, source: &str, collected: Collected, draft: &mut VaultDraft) -> Result<Captured> {
+    let content_sha256 = sha256(&collected.bytes);
+    let snapshot = format!("snp_{}", &content_sha256[..12]);
+    let known = log.source(source)?;
+    let same = known.as_ref().and_then(|known| known.snapshot(&snapshot));
+    let (source_created, snapshot_created) = (known.is_none(), same.is_none());
+    if let Some(latest) = known.as_ref().map(Source::latest).filter(|latest| latest.snapshot == snapshot) {
+        return Ok(Captured { capture: latest.clone(), source_created, snapshot_created });
+    }
+    let Collected { kind, uri, title, media_type, collector, content_path, bytes, text } = collected;
+    let (kind, uri, title) = match known.as_ref().map(Source::first) {
+        Some(first) => (first.kind.clone(), first.uri.clone(), first.title.clone()),
+        None => (kind, uri, shorten(&one_line(&title), MAX_TITLE_CHARS)),
+    };
+    let content = draft.add_blob(bytes);
+    let text: Option<Hash> = match text {
+        Text::None => None,
+        Text::SameAsBytes => Some(content),
+        Text::Extracted(text) => Some(draft.add_blob(text)),
+    };
+    let (source, at) = (source.to_owned(), draft.stamp.time);
+    let new = Capture {
+        source,
+        kind,
+        uri,
+        title,
+        snapshot,
+        at,
+        media_type,
+        collector,
+        content_path,
+        content_sha256,
+        content,
+        text,
+    };
+    // A snapshot that comes round again keeps its text, so that its quotes stay true.
+    let capture = same.cloned().unwrap_or(new);
+    draft.events.push(VaultEvent::SourceCaptured(Capture { at, ..capture.clone() }));
+    Ok(Captured { capture, source_created, snapshot_created })
+}
+
+/// The snapshot of `source` that `draft` itself captures.
+pub(super) fn drafted<'a>(draft: &'a VaultDraft, source: &str) -> Option<&'a Capture> {
+    draft.events.iter().find_map(|event| match event {
+        VaultEvent::SourceCaptured(capture) if capture.source == source => Some(capture),
+        _ => None,
+    })
+}
+
+/// Tombstones, restores or withdraws a source. `None` if that would change nothing.
+pub fn mark(log: &VaultLog, source: &Source, mark: Mark, stamp: Stamp) -> Result<Option<VaultDraft>> {
+    let (kind, verb, changes) = match mark {
+        Mark::Tombstoned => ("tombstone", "Tombstoned", source.is_active()),
+        Mark::Restored => ("restore", "Restored", !source.is_active()),
+        Mark::Withdrawn => ("withdraw", "Withdrew", !source.is_withdrawn()),
+    };
+    // The summary goes into `wiki/log.md`, where a title could keep withdrawn words.
+    let mut draft = Draft::new(stamp, kind, format!("{verb} {}", source.id()));
+    draft.events.push(VaultEvent::SourceMarked { source: source.id().into(), mark });
+    if mark == Mark::Withdrawn {
+        let pages = log.pages_ever_fed_by(source.id())?.into_iter().collect();
+        settle(log, &Liveness::after_withdrawing(log, source.id()), pages, &mut draft)?;
+    }
+    // A hand edit can cite a source after its withdrawal; withdrawing again removes that too.
+    Ok((changes || draft.events.len() > 1).then_some(draft))
+}

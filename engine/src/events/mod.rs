@@ -1,0 +1,104 @@
+//! Events as they are stored. Every name here is part of the format: see `docs/format.md`.
+
+mod device;
+mod page;
+mod source;
+
+pub use device::*;
+pub use page::*;
+use serde::{Deserialize, Serialize};
+pub use source::*;
+
+use crate::log::{Event, Store, Transaction};
+use crate::text::names;
+use crate::{Hash, Result};
+
+/// The version of the renderers of `index.md`, `log.md` and the records under `raw/`.
+pub const RENDERER: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum VaultEvent {
+    VaultCreated {
+        renderer: u32,
+    },
+    SourceCaptured(Capture),
+    SourceMarked {
+        source: String,
+        mark: Mark,
+    },
+    RunApplied(AppliedRun),
+    PageWritten(Box<PageWrite>),
+    PageSettled(Box<Settlement>),
+    /// With `keeps_sources`, what those transactions captured stays.
+    Undone {
+        transactions: Vec<Hash>,
+        keeps_sources: bool,
+    },
+    ReviewResolved {
+        page: PageId,
+        flags: Vec<FlagId>,
+    },
+}
+
+impl VaultEvent {
+    /// What became of a page, if this event changes one.
+    pub fn outcome(&self) -> Option<&Outcome> {
+        match self {
+            Self::PageWritten(write) => Some(&write.outcome),
+            Self::PageSettled(settlement) => Some(&settlement.outcome),
+            _ => None,
+        }
+    }
+
+    /// The sources that this event names, perhaps more than once.
+    pub fn sources(&self) -> Vec<&str> {
+        match self {
+            Self::SourceCaptured(Capture { source, .. })
+            | Self::SourceMarked { source, .. }
+            | Self::RunApplied(AppliedRun { source, .. }) => vec![source],
+            Self::PageWritten(write) => {
+                let cited = write.supports.iter().filter_map(|support| support.ground.source());
+                write.source.as_deref().into_iter().chain(cited).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Event for VaultEvent {
+    const STATE_VERSION: u64 = 1;
+
+    fn blobs(&self) -> Vec<Hash> {
+        match (self, self.outcome().and_then(|outcome| outcome.revision.as_ref())) {
+            (Self::SourceCaptured(capture), _) => [capture.content].into_iter().chain(capture.text).collect(),
+            (_, Some(revision)) => vec![revision.content, revision.text],
+            _ => Vec::new(),
+        }
+    }
+
+    fn is_well_formed(&self) -> bool {
+        match self {
+            Self::SourceCaptured(capture) => {
+                let named = capture.content_path.starts_with("content.") && is_plain_name(&capture.content_path);
+                named && is_plain_name(&capture.source) && is_plain_name(&capture.snapshot)
+            }
+            Self::SourceMarked { source, .. } => is_plain_name(source),
+            Self::RunApplied(run) => [&run.run, &run.source, &run.snapshot].iter().all(|name| is_plain_name(name)),
+            _ => self.outcome().is_none_or(|Outcome { path, .. }| {
+                names::stays_in_wiki(path) && names::is_markdown(path) && !names::is_generated(path)
+            }),
+        }
+    }
+
+    fn fold(state: &mut Store, transaction: &Transaction<Self>) -> Result<()> {
+        crate::state::fold(state, transaction)
+    }
+}
+
+/// Whether `name` is safe as one part of a path.
+pub(crate) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(char::is_alphanumeric)
+        && name.len() <= 64
+        && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
+}

@@ -1,0 +1,53 @@
+//! Events about sources and the runs that compile them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Action;
+use crate::{Hash, Timestamp};
+
+/// A snapshot of a source. The first one also makes the source, and fixes its kind, URI and title.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Capture {
+    pub source: String,
+    pub kind: String,
+    pub uri: String,
+    pub title: String,
+    pub snapshot: String,
+    pub at: Timestamp,
+    pub media_type: String,
+    pub collector: String,
+    pub content_path: String,
+    pub content_sha256: String,
+    /// The original bytes.
+    pub content: Hash,
+    /// The UTF-8 text that locators count in, if there is any.
+    pub text: Option<Hash>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mark {
+    Tombstoned,
+    Restored,
+    Withdrawn,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AppliedRun {
+    pub run: String,
+    pub source: String,
+    pub snapshot: String,
+    pub at: Timestamp,
+    /// The withdrawals of the source that came before this run, and so do not take it back.
+    pub outlived: Vec<Hash>,
+    pub wiki_before: Hash,
+    pub wiki_after: Hash,
+    pub changes: Vec<AppliedChange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AppliedChange {
+    pub action: Action,
+    pub path: String,
+    pub content_sha256: String,
+}

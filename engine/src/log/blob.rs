@@ -1,0 +1,58 @@
+//! Content, compressed and framed, addressed by the hash of its plain bytes.
+
+use super::frame::{self, Frame};
+use crate::{Error, Hash, Result};
+
+/// Well above the largest source, whose text can be three times its bytes.
+const MAX_PLAIN_BYTES: usize = 512 << 20;
+/// A large blob is cut into parts so that segments can stay small enough for any git host.
+const PART_BYTES: usize = 8 << 20;
+const COMPRESSION_LEVEL: i32 = 3;
+
+pub(crate) struct Part<'a> {
+    pub hash: Hash,
+    pub index: u16,
+    count: u16,
+    plain_length: usize,
+    compressed: &'a [u8],
+}
+
+impl<'a> Part<'a> {
+    pub(crate) fn of(frame: &Frame<'a>) -> Option<Self> {
+        let (hash, rest) = frame.payload.split_first_chunk::<32>().filter(|_| frame.kind == frame::BLOB)?;
+        let (plain_length, rest) = rest.split_first_chunk()?;
+        let (index, rest) = rest.split_first_chunk()?;
+        let (count, compressed) = rest.split_first_chunk()?;
+        Some(Self {
+            hash: Hash(*hash),
+            index: u16::from_le_bytes(*index),
+            count: u16::from_le_bytes(*count),
+            plain_length: u32::from_le_bytes(*plain_length) as usize,
+            compressed,
+        })
+    }
+}
+
+/// The stored form of `plain`: the frames of its parts, in order.
+pub(crate) fn pack(hash: Hash, plain: &[u8]) -> Result<Vec<u8>> {
+    if plain.len() > MAX_PLAIN_BYTES {
+        return Err(Error::invalid("one change would store more than 512 MiB at once", "Split it into smaller ones"));
+    }
+    let compressed = zstd::bulk::compress(plain, COMPRESSION_LEVEL).map_err(Error::internal)?;
+    let (length, count) = (plain.len() as u32, compressed.len().div_ceil(PART_BYTES) as u16);
+    let mut stored = Vec::with_capacity(compressed.len() + 64);
+    for (index, part) in (0..count).zip(compressed.chunks(PART_BYTES)) {
+        let payload: [&[u8]; 5] = [&hash.0, &length.to_le_bytes(), &index.to_le_bytes(), &count.to_le_bytes(), part];
+        frame::write(&mut stored, frame::BLOB, &payload);
+    }
+    Ok(stored)
+}
+
+/// The plain bytes, if every part is there and they hash to `hash`.
+pub(crate) fn unpack(hash: Hash, stored: &[u8]) -> Option<Vec<u8>> {
+    let parts: Vec<Part> = frame::read_all(stored).map(|frame| Part::of(&frame)).collect::<Option<_>>()?;
+    let first = parts.first().filter(|part| usize::from(part.count) == parts.len())?;
+    let compressed = parts.iter().map(|part| part.compressed).collect::<Vec<_>>().concat();
+    let plain = zstd::bulk::decompress(&compressed, first.plain_length.min(MAX_PLAIN_BYTES)).ok()?;
+    (Hash::of(&plain) == hash).then_some(plain)
+}

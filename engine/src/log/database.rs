@@ -1,0 +1,237 @@
+//! The redb file. It opens read-only until the first commit, and turns redb's panics into errors.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::ops::Bound;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use redb::{ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition};
+
+use super::FORMAT;
+use crate::{Code, Error, Hash, Result};
+
+type Bytes = &'static [u8];
+const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
+const TRANSACTIONS: TableDefinition<u64, Bytes> = TableDefinition::new("transactions");
+const BLOBS: TableDefinition<Bytes, Bytes> = TableDefinition::new("blobs");
+const STATE: TableDefinition<Bytes, Bytes> = TableDefinition::new("state");
+const CACHE_BYTES: usize = 16 << 20;
+
+/// What the next commit will write.
+#[derive(Default)]
+pub(super) struct Staged {
+    pub transactions: Vec<Vec<u8>>,
+    pub blobs: BTreeMap<Hash, Vec<u8>>,
+    /// `None` removes a row.
+    pub rows: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
+    /// The stored rows are void, and only `rows` count.
+    pub rows_replaced: bool,
+}
+
+enum Handle {
+    /// No file yet. The first commit makes one.
+    Absent,
+    Reading(#[expect(dead_code, reason = "the tables need it open")] redb::ReadOnlyDatabase),
+    Writing(redb::Database),
+}
+
+struct Tables {
+    transactions: ReadOnlyTable<u64, Bytes>,
+    blobs: ReadOnlyTable<Bytes, Bytes>,
+    state: ReadOnlyTable<Bytes, Bytes>,
+    count: u64,
+    format: u64,
+    state_version: u64,
+}
+
+pub(super) struct Database {
+    pub path: PathBuf,
+    tables: Option<Tables>,
+    handle: Handle,
+}
+
+impl Database {
+    pub(super) fn absent(path: &Path) -> Self {
+        Self { path: path.to_owned(), tables: None, handle: Handle::Absent }
+    }
+
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let (tables, handle) = guarded(path, || match builder().open_read_only(path) {
+            Ok(database) => Ok((read_tables(&database)?, Handle::Reading(database))),
+            // After a crash only a read-write open can repair the file.
+            Err(redb::DatabaseError::RepairAborted) => {
+                let database = builder().open(path)?;
+                Ok((read_tables(&database)?, Handle::Writing(database)))
+            }
+            Err(error) => Err(error.into()),
+        })?;
+        if tables.format > u64::from(FORMAT) {
+            return Err(Error::newer_format(path.display()));
+        }
+        Ok(Self { path: path.to_owned(), tables: Some(tables), handle })
+    }
+
+    pub(super) fn over(backend: impl redb::StorageBackend) -> Result<Self> {
+        let path = PathBuf::from("the store");
+        let (tables, database) = guarded(&path, || {
+            let database = builder().create_with_backend(backend)?;
+            let is_new = database.begin_read()?.list_tables()?.next().is_none();
+            Ok((if is_new { None } else { Some(read_tables(&database)?) }, database))
+        })?;
+        Ok(Self { path, tables, handle: Handle::Writing(database) })
+    }
+
+    pub(super) fn count(&self) -> u64 {
+        self.tables.as_ref().map_or(0, |tables| tables.count)
+    }
+
+    pub(super) fn state_version(&self) -> Option<u64> {
+        self.tables.as_ref().map(|tables| tables.state_version)
+    }
+
+    fn read<T: Default>(&self, read: impl FnOnce(&Tables) -> Result<T, redb::Error>) -> Result<T> {
+        self.tables.as_ref().map_or_else(|| Ok(T::default()), |tables| guarded(&self.path, || read(tables)))
+    }
+
+    pub(super) fn transaction(&self, arrival: u64) -> Result<Option<Vec<u8>>> {
+        self.read(|tables| Ok(tables.transactions.get(arrival)?.map(|value| value.value().to_vec())))
+    }
+
+    pub(super) fn blob(&self, hash: Hash) -> Result<Option<Vec<u8>>> {
+        self.read(|tables| Ok(tables.blobs.get(hash.as_ref())?.map(|value| value.value().to_vec())))
+    }
+
+    pub(super) fn row(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
+        self.read(|tables| Ok(tables.state.get(key)?.map(|value| value.value().to_vec())))
+    }
+
+    /// The last `limit` rows in `range`, last first.
+    pub(super) fn rows(&self, range: (Bound<&[u8]>, Bound<&[u8]>), limit: usize) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+        self.read(|tables| {
+            let rows = tables.state.range(range)?.rev().take(limit);
+            Ok(rows.map(|row| row.map(|(k, v)| (k.value().to_vec(), v.value().to_vec()))).collect::<Result<_, _>>()?)
+        })
+    }
+
+    /// Writes everything in one durable redb commit.
+    pub(super) fn commit(&mut self, staged: &Staged, state_version: u64) -> Result<()> {
+        let (path, first) = (self.path.clone(), self.count());
+        // An open read transaction would stop redb from reusing space.
+        self.tables = None;
+        if matches!(self.handle, Handle::Absent) {
+            // Built beside its place and then renamed, so that a crash never leaves half a file there.
+            let partial = path.with_extension("redb.partial");
+            let _ = fs::remove_file(&partial);
+            guarded(&path, || {
+                let database = builder().create(&partial)?;
+                write(&database, staged, first, state_version)?;
+                Ok(database.close()?)
+            })?;
+            rename_durably(&partial, &path).map_err(|error| Error::storage("write", &path, &error))?;
+            *self = Self::open(&path)?;
+            return Ok(());
+        }
+        if matches!(self.handle, Handle::Reading(_)) {
+            self.handle = Handle::Absent;
+            self.handle = Handle::Writing(guarded(&path, || Ok(builder().open(&path)?))?);
+        }
+        if let Handle::Writing(database) = &self.handle {
+            self.tables = Some(guarded(&path, || {
+                write(database, staged, first, state_version)?;
+                read_tables(database)
+            })?);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        // Closing writes too, and so can panic on a damaged file.
+        let open = (self.tables.take(), std::mem::replace(&mut self.handle, Handle::Absent));
+        let _ = catch_unwind(AssertUnwindSafe(|| drop(open)));
+    }
+}
+
+/// Has redb check every page of the file, which ordinary reads never do.
+pub(super) fn check_pages(path: &Path) -> Result<()> {
+    guarded(path, || Ok(builder().set_check_integrity_on_open(true).open_read_only(path).map(drop)?))
+}
+
+fn builder() -> redb::Builder {
+    let mut builder = redb::Builder::new();
+    builder.set_cache_size(CACHE_BYTES);
+    builder
+}
+
+fn read_tables(database: &impl ReadableDatabase) -> Result<Tables, redb::Error> {
+    let read = database.begin_read()?;
+    let (meta, transactions) = (read.open_table(META)?, read.open_table(TRANSACTIONS)?);
+    let number = |key| Ok::<_, redb::Error>(meta.get(key)?.map_or(0, |value| value.value()));
+    Ok(Tables {
+        count: transactions.len()?,
+        format: number("format")?,
+        state_version: number("state_version")?,
+        blobs: read.open_table(BLOBS)?,
+        state: read.open_table(STATE)?,
+        transactions,
+    })
+}
+
+fn write(database: &redb::Database, staged: &Staged, first: u64, state_version: u64) -> Result<(), redb::Error> {
+    let write = database.begin_write()?;
+    if staged.rows_replaced {
+        write.delete_table(STATE)?;
+    }
+    {
+        let mut meta = write.open_table(META)?;
+        meta.insert("format", u64::from(FORMAT))?;
+        meta.insert("state_version", state_version)?;
+        let mut transactions = write.open_table(TRANSACTIONS)?;
+        for (arrival, frame) in (first..).zip(&staged.transactions) {
+            transactions.insert(arrival, frame.as_slice())?;
+        }
+        let mut blobs = write.open_table(BLOBS)?;
+        for (hash, frames) in &staged.blobs {
+            blobs.insert(hash.as_ref(), frames.as_slice())?;
+        }
+        let mut state = write.open_table(STATE)?;
+        for (key, row) in &staged.rows {
+            match row {
+                Some(row) => state.insert(key.as_slice(), row.as_slice())?,
+                None => state.remove(key.as_slice())?,
+            };
+        }
+    }
+    Ok(write.commit()?)
+}
+
+fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    match to.parent() {
+        Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
+        _ => Ok(()),
+    }
+}
+
+/// redb trusts what it reads, so damage can surface as any error, or as a panic.
+fn guarded<T>(path: &Path, action: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
+    let outcome =
+        catch_unwind(AssertUnwindSafe(action)).map_err(|_| Error::damaged(path, "its pages make no sense"))?;
+    outcome.map_err(|error| match error {
+        redb::Error::Io(error)
+            if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::InvalidInput | ErrorKind::UnexpectedEof) =>
+        {
+            Error::storage("use", path, &error)
+        }
+        redb::Error::PreviousIo => Error::storage("write", path, &io::Error::other("an earlier write failed")),
+        redb::Error::DatabaseAlreadyOpen | redb::Error::LockProtocolMismatch => Error::new(
+            Code::MutationLockHeld,
+            format!("another program has {} open", path.display()),
+            "Close it, then run the command again",
+        ),
+        other => Error::damaged(path, other),
+    })
+}

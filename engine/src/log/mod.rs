@@ -1,0 +1,285 @@
+//! An append-only log of hash-linked transactions, with the state that they fold to.
+
+mod blob;
+mod database;
+mod exchange;
+mod frame;
+mod segment;
+mod store;
+mod transaction;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+pub use exchange::{Intake, Pool};
+pub use segment::{MAX_SEGMENT_BYTES, SegmentWriter};
+use serde::{Deserialize, Serialize};
+pub use store::{Store, Table};
+pub use transaction::{Body, Draft, Event, FORMAT, Header, Origin, Position, Stamp, Transaction};
+
+use crate::{Error, Hash, Result};
+
+const TIP: Table<Tip> = Table::new(0);
+const ARRIVALS: Table<Arrival> = Table::new(1);
+const CACHED_TRANSACTIONS: usize = 64;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Tip {
+    vault: Option<Hash>,
+    heads: BTreeSet<Position>,
+    cursor: Cursor,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Arrival {
+    position: Position,
+    /// The log just after this transaction arrived.
+    cursor: Cursor,
+}
+
+/// How much of a log a reader has seen. The digest tells when the log was replaced by another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cursor {
+    pub count: u64,
+    digest: Hash,
+}
+
+impl Store {
+    pub(crate) fn position(&self, id: Hash) -> Result<Option<Position>> {
+        Ok(self.get(&ARRIVALS, id)?.map(|arrival| arrival.position))
+    }
+}
+
+pub struct Log<E> {
+    pub(crate) store: Store,
+    /// Settling many pages of one large transaction must not decode it once for each.
+    recent: RefCell<HashMap<Hash, Rc<Transaction<E>>>>,
+}
+
+impl<E: Event> Log<E> {
+    /// Takes over a store, refolding its state if another release wrote it.
+    pub fn open(store: Store) -> Result<Self> {
+        let mut log = Self { store, recent: RefCell::default() };
+        if log.store.is_outdated(E::STATE_VERSION) {
+            log.refold()?;
+            log.commit()?;
+        }
+        if log.cursor()?.count != log.len() {
+            return Err(log.store.damaged("its state and its transactions are out of step"));
+        }
+        Ok(log)
+    }
+
+    /// The number of transactions, staged ones included.
+    pub fn len(&self) -> u64 {
+        self.store.database.count() + self.store.staged.transactions.len() as u64
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    fn tip(&self) -> Result<Tip> {
+        Ok(self.store.get(&TIP, [])?.unwrap_or_default())
+    }
+
+    pub fn cursor(&self) -> Result<Cursor> {
+        Ok(self.tip()?.cursor)
+    }
+
+    /// Whether this log once stood where `cursor` says.
+    pub fn has_passed(&self, cursor: Cursor) -> Result<bool> {
+        if cursor.count == 0 || cursor.count >= self.len() {
+            return Ok(cursor.count == 0 || cursor == self.cursor()?);
+        }
+        let id = Hash::of(self.header_bytes(cursor.count - 1)?);
+        Ok(self.store.get(&ARRIVALS, id)?.is_some_and(|arrival| arrival.cursor == cursor))
+    }
+
+    /// The newest transaction in the agreed order.
+    pub fn head(&self) -> Result<Option<Hash>> {
+        Ok(self.tip()?.heads.last().map(|head| head.id))
+    }
+
+    pub fn position(&self, id: Hash) -> Result<Option<Position>> {
+        self.store.position(id)
+    }
+
+    /// The ids whose hex form starts with `prefix`.
+    pub(crate) fn ids_starting(&self, prefix: &str) -> Result<Vec<Hash>> {
+        let prefix = prefix.to_ascii_lowercase();
+        let Some(Ok(bytes)) = prefix.get(..prefix.len() & !1).map(hex::decode) else { return Ok(Vec::new()) };
+        let ids = self.store.scan(&ARRIVALS, bytes)?.into_iter().map(|arrival| arrival.position.id);
+        Ok(ids.filter(|id| id.to_string().starts_with(&prefix)).collect())
+    }
+
+    pub fn transaction(&self, id: Hash) -> Result<Rc<Transaction<E>>> {
+        if let Some(transaction) = self.recent.borrow().get(&id) {
+            return Ok(transaction.clone());
+        }
+        let missing = || self.store.damaged(format!("transaction {} is missing", id.short()));
+        let arrival = self.store.get(&ARRIVALS, id)?.ok_or_else(missing)?;
+        let transaction = Rc::new(self.arrived(arrival.cursor.count - 1)?);
+        if transaction.id != id {
+            return Err(missing());
+        }
+        let mut recent = self.recent.borrow_mut();
+        if recent.len() >= CACHED_TRANSACTIONS {
+            recent.clear();
+        }
+        recent.insert(id, transaction.clone());
+        Ok(transaction)
+    }
+
+    /// The transaction that reached this device at `index`, counting from 0.
+    pub fn arrived(&self, index: u64) -> Result<Transaction<E>> {
+        let (id, header) = self.header(index)?;
+        let body = rmp_serde::from_slice(&self.blob(header.body)?);
+        let body = body.map_err(|_| Error::newer_format(format!("transaction {}", id.short())))?;
+        Ok(Transaction { id, header, body })
+    }
+
+    pub fn header(&self, index: u64) -> Result<(Hash, Header)> {
+        let bytes = self.header_bytes(index)?;
+        let header = rmp_serde::from_slice(&bytes).map_err(|error| self.store.damaged(error))?;
+        Ok((Hash::of(bytes), header))
+    }
+
+    fn header_bytes(&self, index: u64) -> Result<Vec<u8>> {
+        let stored = match index.checked_sub(self.store.database.count()) {
+            Some(staged) => self.store.staged.transactions.get(staged as usize).cloned(),
+            None => self.store.database.transaction(index)?,
+        };
+        let frame = stored.as_deref().and_then(frame::read).filter(|frame| frame.kind == frame::TRANSACTION);
+        let damaged = || self.store.damaged(format!("transaction number {index} fails its checksum"));
+        frame.map(|frame| frame.payload.to_vec()).ok_or_else(damaged)
+    }
+
+    pub fn blob(&self, hash: Hash) -> Result<Vec<u8>> {
+        let plain = self.stored_blob(hash)?.and_then(|stored| blob::unpack(hash, &stored));
+        plain.ok_or_else(|| self.store.damaged(format!("blob {} is missing or fails its checksum", hash.short())))
+    }
+
+    pub fn text(&self, hash: Hash) -> Result<String> {
+        String::from_utf8(self.blob(hash)?)
+            .map_err(|_| self.store.damaged(format!("blob {} is not text", hash.short())))
+    }
+
+    fn stored_blob(&self, hash: Hash) -> Result<Option<Vec<u8>>> {
+        self.store
+            .staged
+            .blobs
+            .get(&hash)
+            .map_or_else(|| self.store.database.blob(hash), |frames| Ok(Some(frames.clone())))
+    }
+
+    /// Adds a transaction on top of every head. Reads see it at once; it lasts only after [`Self::commit`].
+    pub fn stage(&mut self, draft: Draft<E>) -> Result<Hash> {
+        let Draft { stamp, origin, kind, summary, events, mut blobs } = draft;
+        let Stamp { actor, device, time, salt, batch } = stamp;
+        let body = Body { actor, origin, salt, batch, kind: kind.into(), summary, events };
+        let body_bytes = rmp_serde::to_vec_named(&body).map_err(Error::internal)?;
+        let tip = self.tip()?;
+        let header = Header {
+            format: FORMAT,
+            vault: tip.vault.unwrap_or(Hash::of(salt)),
+            parents: tip.heads.iter().map(|head| head.id).collect(),
+            clock: tip.heads.last().map_or(1, |head| head.clock + 1),
+            time,
+            device,
+            body: Hash::of(&body_bytes),
+        };
+        let header_bytes = rmp_serde::to_vec_named(&header).map_err(Error::internal)?;
+        blobs.insert(header.body, body_bytes);
+        let transaction = Transaction { id: Hash::of(&header_bytes), header, body };
+        if !transaction.body.events.iter().all(E::is_well_formed) {
+            return Err(Error::internal("a command made an ill-formed event"));
+        }
+        for hash in transaction.content_blobs().into_iter().chain([transaction.header.body]) {
+            if self.stored_blob(hash)?.is_none() {
+                let plain =
+                    blobs.remove(&hash).ok_or_else(|| Error::internal("an event names a blob that it lacks"))?;
+                self.store.staged.blobs.insert(hash, blob::pack(hash, &plain)?);
+            }
+        }
+        self.push(&header_bytes, &transaction)?;
+        Ok(transaction.id)
+    }
+
+    fn push(&mut self, header_bytes: &[u8], transaction: &Transaction<E>) -> Result<()> {
+        let mut framed = Vec::new();
+        frame::write(&mut framed, frame::TRANSACTION, &[header_bytes]);
+        self.store.staged.transactions.push(framed);
+        self.fold(transaction)
+    }
+
+    fn fold(&mut self, transaction: &Transaction<E>) -> Result<()> {
+        let mut tip = self.tip()?;
+        tip.vault.get_or_insert(transaction.header.vault);
+        tip.heads.retain(|head| !transaction.header.parents.contains(&head.id));
+        tip.heads.insert(transaction.position());
+        tip.cursor = Cursor { count: tip.cursor.count + 1, digest: tip.cursor.digest ^ transaction.id };
+        self.store.put(&ARRIVALS, transaction.id, &Arrival { position: transaction.position(), cursor: tip.cursor })?;
+        self.store.put(&TIP, [], &tip)?;
+        E::fold(&mut self.store, transaction)
+    }
+
+    pub fn commit(&mut self) -> Result<()> {
+        self.store.commit(E::STATE_VERSION)
+    }
+
+    /// Forgets everything staged.
+    pub fn discard(&mut self) {
+        self.store.discard();
+    }
+
+    /// Stages the state that all transactions fold to, in place of the stored state.
+    pub fn refold(&mut self) -> Result<()> {
+        self.refold_only(0..self.len())
+    }
+
+    fn refold_only(&mut self, arrivals: impl IntoIterator<Item = u64>) -> Result<()> {
+        self.store.staged.rows.clear();
+        self.store.staged.rows_replaced = true;
+        for index in arrivals {
+            let transaction = self.arrived(index)?;
+            for parent in &transaction.header.parents {
+                if self.position(*parent)?.is_none_or(|parent| parent.clock >= transaction.header.clock) {
+                    return Err(self.store.damaged(format!("transaction {} lacks a parent", transaction.id.short())));
+                }
+            }
+            self.fold(&transaction)?;
+        }
+        Ok(())
+    }
+
+    /// Lets `read` see the state that `heads` and their ancestors fold to. Nothing may be staged.
+    pub fn as_of<T>(&mut self, heads: &[Hash], read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let mut wanted: BTreeSet<Hash> = heads.iter().copied().collect();
+        let mut arrivals = Vec::new();
+        for index in (0..self.len()).rev() {
+            let (id, header) = self.header(index)?;
+            if wanted.remove(&id) {
+                wanted.extend(header.parents);
+                arrivals.push(index);
+            }
+        }
+        let outcome = self.refold_only(arrivals.into_iter().rev()).and_then(|()| read(self));
+        self.discard();
+        outcome
+    }
+
+    /// Checks every frame, hash and parent, and that the stored state is what a replay from nothing gives.
+    pub fn verify(&mut self) -> Result<()> {
+        for index in 0..self.len() {
+            for hash in self.arrived(index)?.content_blobs() {
+                self.blob(hash)?;
+            }
+        }
+        let stored = self.store.digest()?;
+        let replayed = self.refold().and_then(|()| self.store.digest());
+        self.discard();
+        if replayed? == stored { Ok(()) } else { Err(self.store.damaged("its state differs from a replay")) }
+    }
+}

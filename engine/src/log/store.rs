@@ -1,0 +1,180 @@
+//! Typed, checked state rows over a database, with the changes of the next commit laid on top.
+//!
+//! Reads see staged changes, so a dry run, a replay and a group commit are all "stage, then drop or commit".
+//! Rows are disposable, and this is the only module that names bincode.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::ops::Bound;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::database::{self, Database, Staged};
+use crate::{Error, Hash, Result};
+
+/// A bad length in a row would otherwise abort the process.
+const MAX_ROW_BYTES: usize = 1 << 30;
+
+/// Rows of one type, kept under a one-byte key prefix.
+pub struct Table<V>(u8, PhantomData<fn() -> V>);
+
+impl<V> Table<V> {
+    pub const fn new(prefix: u8) -> Self {
+        Self(prefix, PhantomData)
+    }
+
+    fn key(&self, key: impl AsRef<[u8]>) -> Vec<u8> {
+        [&[self.0], key.as_ref()].concat()
+    }
+}
+
+pub struct Store {
+    pub(super) database: Database,
+    pub(super) staged: Staged,
+}
+
+impl Store {
+    /// Opens the file at `path`. If there is none, the first commit makes it.
+    pub fn open(path: &Path) -> Result<Self> {
+        match path.try_exists().map_err(|error| Error::storage("read", path, &error))? {
+            true => Ok(Self { database: Database::open(path)?, staged: Staged::default() }),
+            false => Ok(Self::replacing(path)),
+        }
+    }
+
+    /// An empty store whose first commit takes the place of whatever is at `path`.
+    pub fn replacing(path: &Path) -> Self {
+        Self { database: Database::absent(path), staged: Staged::default() }
+    }
+
+    /// A store over any redb backend, such as one that injects faults.
+    pub fn over(backend: impl redb::StorageBackend) -> Result<Self> {
+        Ok(Self { database: Database::over(backend)?, staged: Staged::default() })
+    }
+
+    /// Checks every page of the closed file at `path`.
+    pub fn check_file(path: &Path) -> Result<()> {
+        database::check_pages(path)
+    }
+
+    /// Whether the rows were written for another `version`, and so must be made again.
+    pub fn is_outdated(&self, version: u64) -> bool {
+        self.database.state_version().is_some_and(|stored| stored != version)
+    }
+
+    pub(crate) fn damaged(&self, cause: impl std::fmt::Display) -> Error {
+        Error::damaged(&self.database.path, cause)
+    }
+
+    pub fn get<V: DeserializeOwned>(&self, table: &Table<V>, key: impl AsRef<[u8]>) -> Result<Option<V>> {
+        let key = table.key(key);
+        match self.staged.rows.get(&key) {
+            Some(row) => row.as_ref().map(|row| self.decode(&key, row)).transpose(),
+            None if self.staged.rows_replaced => Ok(None),
+            None => self.database.row(&key)?.map(|row| self.decode(&key, &row)).transpose(),
+        }
+    }
+
+    /// The rows whose keys start with `prefix`, in key order.
+    pub fn scan<V: DeserializeOwned>(&self, table: &Table<V>, prefix: impl AsRef<[u8]>) -> Result<Vec<V>> {
+        self.last(table, prefix, usize::MAX)
+    }
+
+    /// The last `limit` rows whose keys start with `prefix`, in key order.
+    pub fn last<V: DeserializeOwned>(
+        &self,
+        table: &Table<V>,
+        prefix: impl AsRef<[u8]>,
+        limit: usize,
+    ) -> Result<Vec<V>> {
+        let rows = self.raw_rows(&table.key(prefix), limit)?;
+        rows.iter().skip(rows.len().saturating_sub(limit)).map(|(key, row)| self.decode(key, row)).collect()
+    }
+
+    pub fn put<V: Serialize>(&mut self, table: &Table<V>, key: impl AsRef<[u8]>, value: &V) -> Result<()> {
+        let key = table.key(key);
+        let mut row = bincode::serde::encode_to_vec(value, bincode::config::standard()).map_err(Error::internal)?;
+        row.extend(checksum(&key, &row));
+        self.staged.rows.insert(key, Some(row));
+        Ok(())
+    }
+
+    /// Changes a row in place, starting from the default if there is none.
+    pub fn update<V>(&mut self, table: &Table<V>, key: impl AsRef<[u8]>, change: impl FnOnce(&mut V)) -> Result<()>
+    where
+        V: Serialize + DeserializeOwned + Default,
+    {
+        let mut value = self.get(table, &key)?.unwrap_or_default();
+        change(&mut value);
+        self.put(table, key, &value)
+    }
+
+    pub fn remove<V>(&mut self, table: &Table<V>, key: impl AsRef<[u8]>) {
+        self.staged.rows.insert(table.key(key), None);
+    }
+
+    pub fn clear<V>(&mut self, table: &Table<V>) -> Result<()> {
+        let keys = self.raw_rows(&table.key([]), usize::MAX)?.into_keys();
+        self.staged.rows.extend(keys.map(|key| (key, None)));
+        Ok(())
+    }
+
+    /// Makes everything staged durable, all or nothing. After an error the store must be opened again.
+    pub fn commit(&mut self, version: u64) -> Result<()> {
+        let staged = std::mem::take(&mut self.staged);
+        if staged.rows.is_empty() && staged.transactions.is_empty() && !staged.rows_replaced {
+            return Ok(());
+        }
+        self.database.commit(&staged, version)
+    }
+
+    /// Forgets everything staged.
+    pub fn discard(&mut self) {
+        self.staged = Staged::default();
+    }
+
+    /// A digest of every row, to compare two ways of reaching one state.
+    pub(super) fn digest(&self) -> Result<Hash> {
+        let mut digest = Hash::default();
+        for prefix in 0..=u8::MAX {
+            for (key, row) in self.raw_rows(&[prefix], usize::MAX)? {
+                digest = digest ^ Hash::of([key, row].concat());
+            }
+        }
+        Ok(digest)
+    }
+
+    /// At least the last `limit` rows under `prefix`.
+    fn raw_rows(&self, prefix: &[u8], limit: usize) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
+        let end = prefix.iter().rposition(|byte| *byte < u8::MAX).map(|at| [&prefix[..at], &[prefix[at] + 1]].concat());
+        let range = (Bound::Included(prefix), end.as_deref().map_or(Bound::Unbounded, Bound::Excluded));
+        let staged = self.staged.rows.range::<[u8], _>(range);
+        let mut rows = BTreeMap::new();
+        if !self.staged.rows_replaced {
+            rows = self.database.rows(range, limit.saturating_add(staged.clone().count()))?.into_iter().collect();
+        }
+        for (key, row) in staged {
+            match row {
+                Some(row) => rows.insert(key.clone(), row.clone()),
+                None => rows.remove(key),
+            };
+        }
+        Ok(rows)
+    }
+
+    fn decode<V: DeserializeOwned>(&self, key: &[u8], row: &[u8]) -> Result<V> {
+        let config = bincode::config::standard().with_limit::<MAX_ROW_BYTES>();
+        let checked = row.split_last_chunk().filter(|(value, crc)| checksum(key, value) == **crc);
+        let decoded = checked.and_then(|(value, _)| bincode::serde::decode_from_slice(value, config).ok());
+        decoded.map(|(value, _)| value).ok_or_else(|| self.damaged("a state row fails its checksum"))
+    }
+}
+
+fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(key);
+    crc.update(value);
+    crc.finalize().to_le_bytes()
+}

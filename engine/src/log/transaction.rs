@@ -1,0 +1,139 @@
+//! A transaction as it is stored: a header, whose hash is its id, and a body blob.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::{Hash, Result, Timestamp};
+
+/// The vault format that this release reads and writes.
+pub const FORMAT: u32 = 5;
+
+/// The events of one log, and how they change its state tables.
+pub trait Event: Clone + Serialize + DeserializeOwned {
+    /// Raise it whenever a state row changes shape or meaning: stores then refold.
+    const STATE_VERSION: u64;
+
+    /// The content blobs that this event names.
+    fn blobs(&self) -> Vec<Hash>;
+
+    /// Whether a transaction from elsewhere may hold this event: its names must be safe to use as paths.
+    fn is_well_formed(&self) -> bool {
+        true
+    }
+
+    /// Applies a transaction. It never refuses; an error means that the store is damaged.
+    fn fold(state: &mut Store, transaction: &Transaction<Self>) -> Result<()>;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub format: u32,
+    pub vault: Hash,
+    pub parents: Vec<Hash>,
+    pub clock: u64,
+    pub time: Timestamp,
+    pub device: u64,
+    pub body: Hash,
+}
+
+impl Header {
+    /// Reads the version alone, since the rest of a newer header may have any shape.
+    pub(crate) fn format_of(bytes: &[u8]) -> Option<u32> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        rmp_serde::from_slice::<Versioned>(bytes).ok().map(|header| header.format)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Command,
+    Capture,
+    Settlement,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Body<E> {
+    pub actor: String,
+    pub origin: Origin,
+    pub salt: Hash,
+    pub batch: Option<u64>,
+    pub kind: String,
+    pub summary: String,
+    pub events: Vec<E>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Transaction<E> {
+    pub id: Hash,
+    pub header: Header,
+    pub body: Body<E>,
+}
+
+impl<E: Event> Transaction<E> {
+    pub fn position(&self) -> Position {
+        Position { clock: self.header.clock, id: self.id }
+    }
+
+    /// The blobs that its events name, each once.
+    pub fn content_blobs(&self) -> Vec<Hash> {
+        let mut blobs: Vec<Hash> = self.body.events.iter().flat_map(E::blobs).collect();
+        blobs.sort();
+        blobs.dedup();
+        blobs
+    }
+}
+
+/// A transaction's place in the one order that every device agrees on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    pub clock: u64,
+    pub id: Hash,
+}
+
+impl Position {
+    /// Bytes that sort as positions do.
+    pub(crate) fn key(&self) -> Vec<u8> {
+        [&self.clock.to_be_bytes()[..], &self.id.0].concat()
+    }
+}
+
+/// Who writes, where and when. The engine has no clock or randomness but this.
+#[derive(Clone, Debug)]
+pub struct Stamp {
+    pub actor: String,
+    pub device: u64,
+    pub time: Timestamp,
+    pub salt: Hash,
+    pub batch: Option<u64>,
+}
+
+/// A decided transaction that is not in the log yet.
+pub struct Draft<E> {
+    pub stamp: Stamp,
+    pub origin: Origin,
+    pub kind: &'static str,
+    pub summary: String,
+    pub events: Vec<E>,
+    pub(crate) blobs: BTreeMap<Hash, Vec<u8>>,
+}
+
+impl<E> Draft<E> {
+    pub fn new(stamp: Stamp, kind: &'static str, summary: impl Into<String>) -> Self {
+        let (events, blobs) = Default::default();
+        Self { stamp, origin: Origin::Command, kind, summary: summary.into(), events, blobs }
+    }
+
+    pub fn add_blob(&mut self, bytes: impl Into<Vec<u8>>) -> Hash {
+        let bytes = bytes.into();
+        let hash = Hash::of(&bytes);
+        self.blobs.insert(hash, bytes);
+        hash
+    }
+}

@@ -1,0 +1,251 @@
+//! A page taken apart into pieces, and put together again.
+
+use std::collections::{HashMap, HashSet};
+
+use comrak::nodes::NodeValue;
+use serde_json::{Value, json};
+
+use super::markdown::{self, Arena};
+use super::{FrontMatter, blocks, citations, fields, footer, links};
+use crate::Hash;
+use crate::events::{Block, BlockId, BlockKind, Evidence, Fields, Revision};
+use crate::text::{Lines, shorten};
+
+const FRONT_BLOCKS: [(BlockKind, &str); 4] = [
+    (BlockKind::Title, "title"),
+    (BlockKind::Description, "description"),
+    (BlockKind::Tag, "tags"),
+    (BlockKind::Alias, "aliases"),
+];
+
+/// A block with its text.
+#[derive(Clone, Debug)]
+pub(crate) struct Piece {
+    pub id: BlockId,
+    pub twins: Vec<BlockId>,
+    pub kind: BlockKind,
+    pub text: String,
+    /// The whitespace between it and the piece above, where that is known.
+    pub gap: Option<String>,
+}
+
+impl Piece {
+    pub(crate) fn new(kind: BlockKind, text: impl Into<String>) -> Self {
+        Self { id: 0, twins: Vec::new(), kind, text: text.into(), gap: None }
+    }
+
+    fn block(&self, span: std::ops::Range<usize>) -> Block {
+        Block {
+            id: self.id,
+            kind: self.kind,
+            start: span.start as u32,
+            end: span.end as u32,
+            twins: self.twins.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Document {
+    pub front: FrontMatter,
+    /// Those of the front matter come first.
+    pub pieces: Vec<Piece>,
+}
+
+impl Document {
+    #[cfg(test)]
+    pub(crate) fn parse(text: &str) -> Self {
+        Self::read(text).0
+    }
+
+    /// Reads a page that no write has described yet, and the revision that it is, block for piece. Neither has ids.
+    pub(crate) fn read(text: &str) -> (Self, Revision) {
+        let (front, body) = FrontMatter::read(text);
+        let revision = outline(text, &front, body);
+        (Self { front, pieces: pieces(&revision, text) }, revision)
+    }
+
+    /// The pieces of a body that has no front matter.
+    pub(crate) fn parse_body(body: &str) -> Vec<Piece> {
+        pieces(&outline(body, &FrontMatter::default(), body), body)
+    }
+
+    pub(crate) fn of(revision: &Revision, text: &str) -> Self {
+        Self { front: FrontMatter::read(text).0, pieces: pieces(revision, text) }
+    }
+
+    /// Writes the page out, with `evidence` in its front matter and its footer.
+    pub(crate) fn compose(
+        &mut self,
+        evidence: &[Evidence],
+        source_title: impl Fn(&str) -> String,
+    ) -> (String, Revision) {
+        self.write_front_blocks();
+        self.write_evidence(evidence);
+        let mut text = self.front.render();
+        let (mut body_blocks, mut above, mut cited) = (Vec::new(), None, HashSet::new());
+        for piece in self.pieces.iter().filter(|piece| !piece.kind.is_front_matter()) {
+            match above {
+                Some(above) => text.push_str(piece.gap.as_deref().unwrap_or(default_gap(above, piece))),
+                // Without the blank line, a leading `---` rule would open front matter.
+                None if !text.is_empty() || piece.text.starts_with("---") => text.push('\n'),
+                None => {}
+            }
+            body_blocks.push(piece.block(text.len()..text.len() + piece.text.len()));
+            text.push_str(&piece.text);
+            cited.extend(citations::labels(&piece.text));
+            above = Some(piece);
+        }
+        text.extend(above.map(|_| '\n'));
+        if !evidence.is_empty() {
+            let items = evidence.iter().map(|item| (item, source_title(&item.source_id), cited.contains(&*item.id)));
+            text.extend(["\n", &footer::render(&items.collect::<Vec<_>>())]);
+        }
+
+        // The body's blocks are the pieces, however Markdown would cut the joined text.
+        let (read, mut revision) = Self::read(&text);
+        let known: HashMap<_, _> = self.pieces.iter().map(|piece| ((piece.kind, piece.text.as_str()), piece)).collect();
+        let front_blocks = read.pieces.iter().zip(&revision.blocks).filter(|(piece, _)| piece.kind.is_front_matter());
+        let front_blocks = front_blocks.filter_map(|(piece, block)| {
+            known.get(&(piece.kind, piece.text.as_str())).map(|known| known.block(block.span()))
+        });
+        revision.blocks = front_blocks.chain(body_blocks).collect();
+        (text, revision)
+    }
+
+    fn write_front_blocks(&mut self) {
+        let current = fields::read(&self.front);
+        for (kind, key) in FRONT_BLOCKS {
+            let mut seen = HashSet::new();
+            let wanted = self.pieces.iter().filter(|piece| piece.kind == kind).map(|piece| piece.text.as_str());
+            let wanted: Vec<&str> = wanted.filter(|text| seen.insert(*text)).collect();
+            if wanted != front_texts(&current, kind) {
+                let is_list = matches!(kind, BlockKind::Tag | BlockKind::Alias);
+                self.front.set(key, wanted.last().map(|last| if is_list { json!(wanted) } else { json!(last) }));
+            }
+        }
+    }
+
+    /// Lore's `lore.evidence` and OKF's `sources`, where entries that are not ours stay.
+    fn write_evidence(&mut self, evidence: &[Evidence]) {
+        self.front.set("lore.evidence", (!evidence.is_empty()).then(|| json!(evidence)));
+        let mut sources = match self.front.get("sources") {
+            Some(Value::Array(entries)) => entries.clone(),
+            other => other.into_iter().cloned().collect(),
+        };
+        let count = sources.len();
+        sources.retain(|entry| !entry["resource"].as_str().is_some_and(|uri| uri.starts_with("lore://")));
+        if sources.len() < count || !evidence.is_empty() {
+            sources.extend(evidence.iter().map(|item| json!({"id": item.id, "resource": item.uri()})));
+            self.front.set("sources", (!sources.is_empty()).then(|| sources.into()));
+        }
+    }
+}
+
+fn default_gap(above: &Piece, below: &Piece) -> &'static str {
+    use BlockKind::{ListItem, TableHeader, TableRow};
+    match (above.kind, below.kind) {
+        (TableHeader | TableRow, TableRow) => "\n",
+        (ListItem, ListItem)
+            if below.text.trim_start().starts_with(|c: char| c.is_ascii_digit() || "-*+".contains(c)) =>
+        {
+            "\n"
+        }
+        _ => "\n\n",
+    }
+}
+
+fn front_texts(fields: &Fields, kind: BlockKind) -> Vec<&str> {
+    let texts = match kind {
+        BlockKind::Title => fields.title.as_slice(),
+        BlockKind::Description => fields.description.as_slice(),
+        BlockKind::Tag => &fields.tags,
+        _ => &fields.aliases,
+    };
+    texts.iter().map(String::as_str).collect()
+}
+
+fn outline(text: &str, front: &FrontMatter, body: &str) -> Revision {
+    let mut fields = fields::read(front);
+    let mut found = Vec::new();
+    for (kind, key) in FRONT_BLOCKS {
+        let entry = front.span(key);
+        let mut from = text.floor_char_boundary((entry.start + key.len()).min(entry.end));
+        for value in front_texts(&fields, kind) {
+            let exact = text[from..entry.end].find(value).map(|at| from + at..from + at + value.len());
+            from = exact.as_ref().map_or(from, |span| span.end);
+            found.push((kind, exact.unwrap_or(entry.clone())));
+        }
+    }
+    let (offset, body, arena) = (text.len() - body.len(), footer::blank_out(body), Arena::new());
+    let root = markdown::parse(&arena, &body);
+    let cut = blocks::cut(root, &body, &Lines::of(&body));
+    found.extend(cut.into_iter().map(|(kind, span)| (kind, offset + span.start..offset + span.end)));
+    let is_title =
+        |node: &markdown::Node| matches!(&node.data().value, NodeValue::Heading(heading) if heading.level == 1);
+    let heading = root.first_child().filter(is_title).map(markdown::plain_text);
+    fields.heading = heading.filter(|heading| !heading.is_empty()).map(|heading| shorten(&heading, 200));
+    let blocks = found.into_iter().map(|(kind, span)| Piece::new(kind, "").block(span)).collect();
+    let hash = Hash::of(text);
+    Revision { content: hash, text: hash, fields, links: links::collect(root), blocks }
+}
+
+fn pieces(revision: &Revision, text: &str) -> Vec<Piece> {
+    let mut fronts: HashMap<_, _> =
+        FRONT_BLOCKS.map(|(kind, _)| (kind, front_texts(&revision.fields, kind).into_iter())).into();
+    let mut above = None;
+    let mut piece = |block: &Block| {
+        let (own, gap) = match fronts.get_mut(&block.kind) {
+            Some(texts) => (texts.next(), None),
+            None => (
+                text.get(block.span()),
+                above.replace(block.span().end).and_then(|end| text.get(end..block.span().start)),
+            ),
+        };
+        let gap = gap.filter(|gap| gap.trim().is_empty()).map(String::from);
+        Piece { id: block.id, twins: block.twins.clone(), kind: block.kind, text: own.unwrap_or_default().into(), gap }
+    };
+    revision.blocks.iter().map(&mut piece).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PAGE: &str = "---\ntitle: Birds\ntags: [a, b]\n---\n\n# Birds\n\nOne\nparagraph.\n\n\n- item\n  - nested\n\n  tail\n\n\
+        | h |\n|---|\n| r |\n\n```\ncode\n\nmore\n```\n\n[^q]\n\n[ref]: x.md\n";
+
+    #[test]
+    fn a_page_is_cut_into_blocks() {
+        use BlockKind::*;
+        let pieces: Vec<_> = Document::parse(PAGE).pieces.into_iter().map(|piece| (piece.kind, piece.text)).collect();
+        let expected = [
+            (Title, "Birds"),
+            (Tag, "a"),
+            (Tag, "b"),
+            (Heading, "# Birds"),
+            (Paragraph, "One\nparagraph."),
+            (ListItem, "- item"),
+            (ListItem, "  - nested"),
+            (ListItem, "  tail"),
+            (TableHeader, "| h |\n|---|"),
+            (TableRow, "| r |"),
+            (Code, "```\ncode\n\nmore\n```\n\n[^q]"),
+            (Accessory, "[ref]: x.md"),
+        ];
+        assert_eq!(pieces, expected.map(|(kind, text)| (kind, text.to_owned())));
+    }
+
+    #[test]
+    fn composing_what_was_read_changes_no_byte() {
+        assert_eq!(Document::parse(PAGE).compose(&[], str::to_owned).0, PAGE);
+    }
+
+    #[test]
+    fn the_footer_is_no_block_but_words_below_it_are() {
+        let page = "Fact.[^a]\n\n## Evidence\n\n- [n, line 1](lore://source/s/snapshot/t#line:1-1)\n\n\
+            [^a]: [n, line 2](lore://source/s/snapshot/t#line:2-2)\nMy own note.\n";
+        let texts: Vec<_> = Document::parse(page).pieces.into_iter().map(|piece| piece.text).collect();
+        assert_eq!(texts, ["Fact.[^a]", "My own note."]);
+    }
+}

@@ -1,0 +1,36 @@
+//! The front-matter fields that lore gives a meaning to.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::FrontMatter;
+use crate::events::{Evidence, Fields};
+
+pub(super) fn read(front: &FrontMatter) -> Fields {
+    let listed = front.get("lore.evidence").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    let evidence: Vec<Evidence> = listed.iter().filter_map(|item| Evidence::deserialize(item).ok()).collect();
+    let incomplete = (evidence.len() < listed.len()).then(|| "an item of lore.evidence lacks a field".to_owned());
+    let okf_status = || match front.string("status")?.as_str() {
+        "draft" => Some("draft".to_owned()),
+        "deprecated" => Some("stale".to_owned()),
+        _ => None,
+    };
+    Fields {
+        page_type: front.string("type"),
+        title: front.string("title"),
+        heading: None,
+        description: front.string("description"),
+        tags: front.strings("tags"),
+        aliases: front.strings("aliases"),
+        timestamp: front.string("timestamp"),
+        concept_id: front.string("lore.id"),
+        status: front.string("lore.status").map(|status| status.to_lowercase()).or_else(okf_status),
+        confidence: front.string("lore.confidence"),
+        merge_key: front.string("lore.merge_key"),
+        supersedes: front.strings("lore.supersedes"),
+        superseded_by: front.string("lore.superseded_by"),
+        evidence,
+        has_front_matter: front.present,
+        problem: front.problem.clone().or(incomplete),
+    }
+}

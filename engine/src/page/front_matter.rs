@@ -1,0 +1,256 @@
+//! Front matter as top-level entries that keep their exact text until they are set.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use serde_json::{Map, Value, json};
+
+use crate::yaml;
+
+#[derive(Clone, Debug, Default)]
+pub struct FrontMatter {
+    entries: Vec<Entry>,
+    values: Map<String, Value>,
+    pub(crate) present: bool,
+    /// Why it is not valid YAML. The entries that can be read alone are still in `values`.
+    pub(crate) problem: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    /// `None` for comments and blank lines between entries.
+    key: Option<String>,
+    raw: String,
+    span: Range<usize>,
+}
+
+impl FrontMatter {
+    /// Splits a page into its front matter and the rest. It never fails.
+    pub fn read(text: &str) -> (Self, &str) {
+        let mut lines = text.split_inclusive('\n');
+        let Some(opening) = lines.next().filter(|line| line.trim_end() == "---") else {
+            return (Self::default(), text);
+        };
+        let mut end = opening.len();
+        for line in lines {
+            if matches!(line.trim_end(), "---" | "...") {
+                let front = Self::parse(text, opening.len()..end);
+                // Two rules around plain prose are Markdown, and its words must stay in the body.
+                if front.problem.is_some() && front.entries.iter().all(|entry| entry.key.is_none()) {
+                    return (Self::default(), text);
+                }
+                return (front, &text[end + line.len()..]);
+            }
+            end += line.len();
+        }
+        (Self { problem: Some("its opening `---` is never closed".into()), ..Self::default() }, text)
+    }
+
+    fn parse(text: &str, span: Range<usize>) -> Self {
+        let mut front = Self { entries: split(text, span.clone()), present: true, ..Self::default() };
+        match yaml::parse::<Value>(&text[span]) {
+            Ok(Value::Object(values)) => front.values = values,
+            Ok(Value::Null) => {}
+            other => {
+                front.problem = Some(other.err().unwrap_or_else(|| "it is not a map of keys and values".into()));
+                front.values = front.entries.iter().filter_map(Entry::read_alone).collect();
+            }
+        }
+        if front.values.keys().any(|key| front.entry(key).is_none()) {
+            // Written in flow style or indented, so that no entry can be changed alone.
+            let entry =
+                |(key, value): (&String, &Value)| Entry { span: span_of(&front.entries), ..Entry::new(key, value) };
+            front.entries = front.values.iter().map(entry).collect();
+        }
+        front
+    }
+
+    pub fn values(&self) -> &Map<String, Value> {
+        &self.values
+    }
+
+    fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.key.as_deref() == Some(key))
+    }
+
+    /// Where `key` and its value stood in the text that was read.
+    pub(crate) fn span(&self, key: &str) -> Range<usize> {
+        self.entry(key).map_or(0..0, |entry| entry.span.start..entry.span.end.saturating_sub(1).max(entry.span.start))
+    }
+
+    /// The value at `key`, which is a top-level key or `lore.` and one inside that block.
+    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
+        let value = match key.strip_prefix("lore.") {
+            Some(inner) => self.values.get("lore")?.get(inner),
+            None => self.values.get(key),
+        };
+        value.filter(|value| !value.is_null())
+    }
+
+    /// A scalar as it was written, so that `1.10` does not become `1.1`.
+    pub fn string(&self, key: &str) -> Option<String> {
+        let text = match self.get(key)? {
+            Value::String(text) => text.clone(),
+            Value::Array(_) | Value::Object(_) => return None,
+            other => self.as_written(key).unwrap_or_else(|| other.to_string()),
+        };
+        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// A list of scalars, each once. A single one may be written bare, and several with commas.
+    pub fn strings(&self, key: &str) -> Vec<String> {
+        let scalar = |item: &Value| match item {
+            Value::String(text) => Some(text.clone()),
+            Value::Number(_) | Value::Bool(_) => Some(item.to_string()),
+            _ => None,
+        };
+        let items = match self.get(key) {
+            Some(Value::Array(items)) if items.iter().all(Value::is_string) => {
+                items.iter().filter_map(scalar).collect()
+            }
+            Some(Value::Array(items)) => {
+                self.as_written(key).unwrap_or_else(|| items.iter().filter_map(scalar).collect())
+            }
+            _ => self.string(key).iter().flat_map(|text| text.split(',')).map(String::from).collect::<Vec<_>>(),
+        };
+        let mut seen = BTreeSet::new();
+        let trimmed = items.iter().map(|item| item.trim().to_owned());
+        trimmed.filter(|item| !item.is_empty() && seen.insert(item.clone())).collect()
+    }
+
+    fn as_written<T: serde::de::DeserializeOwned>(&self, key: &str) -> Option<T> {
+        yaml::parse::<BTreeMap<String, T>>(&self.entry(key)?.raw).ok()?.into_values().next()
+    }
+
+    /// Sets or removes a key. Setting the value that it has changes no byte.
+    pub(crate) fn set(&mut self, key: &str, value: Option<Value>) {
+        if self.get(key) == value.as_ref() {
+            return;
+        }
+        let Some(inner) = key.strip_prefix("lore.") else {
+            return self.put(key, value.map(|value| (Entry::new(key, &value), value)));
+        };
+        let mut lore = self.get("lore").and_then(Value::as_object).cloned().unwrap_or_default();
+        match value {
+            Some(value) => lore.insert(inner.into(), value),
+            None => lore.remove(inner),
+        };
+        self.set("lore", (!lore.is_empty()).then(|| lore.into()));
+    }
+
+    /// Gives `key` the value that it has in `other`, with its exact text if it is a top-level key.
+    pub(crate) fn copy(&mut self, key: &str, other: &Self) {
+        match other.entry(key).zip(other.values.get(key)) {
+            Some((entry, value)) => self.put(key, Some((entry.clone(), value.clone()))),
+            None => self.set(key, other.get(key).cloned()),
+        }
+    }
+
+    fn put(&mut self, key: &str, new: Option<(Entry, Value)>) {
+        let is_here = |entry: &Entry| entry.key.as_deref() == Some(key);
+        let sorted = || self.entries.iter().position(|entry| entry.key.as_deref().is_some_and(|other| other > key));
+        let at = self.entries.iter().position(is_here).or_else(sorted).unwrap_or(self.entries.len());
+        self.entries.retain(|entry| !is_here(entry));
+        self.values.remove(key);
+        if let Some((entry, value)) = new {
+            self.entries.insert(at, entry);
+            self.values.insert(key.into(), value);
+        }
+    }
+
+    /// The keys whose values differ from those in `before`, with the `lore` block's keys apart.
+    pub(crate) fn changed_since(&self, before: &Self) -> BTreeSet<String> {
+        let mut keys = BTreeSet::new();
+        for front in [self, before] {
+            keys.extend(front.values.keys().filter(|key| *key != "lore").cloned());
+            let inner = front.get("lore").and_then(Value::as_object).into_iter().flat_map(Map::keys);
+            keys.extend(inner.map(|key| format!("lore.{key}")));
+        }
+        keys.retain(|key| self.get(key) != before.get(key));
+        keys
+    }
+
+    pub(crate) fn render(&self) -> String {
+        let raw: String = self.entries.iter().map(|entry| entry.raw.as_str()).collect();
+        if raw.is_empty() { raw } else { format!("---\n{raw}---\n") }
+    }
+}
+
+impl Entry {
+    fn new(key: &str, value: &Value) -> Self {
+        let raw = if value.is_null() { format!("{key}:\n") } else { yaml::write(&json!({ key: value })) };
+        Self { key: Some(key.into()), raw, span: 0..0 }
+    }
+
+    /// Its value if it parses alone, and otherwise the text after the colon.
+    fn read_alone(&self) -> Option<(String, Value)> {
+        let key = self.key.clone()?;
+        let parsed = yaml::parse::<Map<String, Value>>(&self.raw).ok().and_then(|mut map| map.remove(&key));
+        let value = parsed.or_else(|| Some(self.raw.split_once(':')?.1.trim().into()))?;
+        Some((key, value))
+    }
+}
+
+fn span_of(entries: &[Entry]) -> Range<usize> {
+    entries.first().zip(entries.last()).map_or(0..0, |(first, last)| first.span.start..last.span.end)
+}
+
+fn split(text: &str, span: Range<usize>) -> Vec<Entry> {
+    let mut entries: Vec<(Option<String>, Range<usize>)> = Vec::new();
+    let mut start = span.start;
+    for line in text[span].split_inclusive('\n') {
+        let end = start + line.len();
+        let is_aside = line.trim().is_empty() || line.starts_with('#');
+        match (key_of(line), entries.iter().rposition(|(key, _)| key.is_some())) {
+            // More of a value, which takes in any comments since its key.
+            (None, Some(owner)) if !is_aside => {
+                entries.truncate(owner + 1);
+                entries[owner].1.end = end;
+            }
+            (key, _) => entries.push((key, start..end)),
+        }
+        start = end;
+    }
+    entries.into_iter().map(|(key, span)| Entry { key, raw: text[span.clone()].into(), span }).collect()
+}
+
+fn key_of(line: &str) -> Option<String> {
+    if line.starts_with([' ', '\t', '#', '{', '[']) || line.starts_with("- ") {
+        return None;
+    }
+    let colon = line.match_indices(':').map(|(at, _)| at).find(|at| line[at + 1..].starts_with(char::is_whitespace))?;
+    Some(line[..colon].trim_end().trim_matches(['"', '\'']).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn untouched_entries_keep_their_text() {
+        let (mut front, body) = FrontMatter::read("---\nv:   1.10 # why\ntags:\n- a\n# note\nz: 'x'\n---\nBody\n");
+        front.set("tags", Some(json!(["a", "b"])));
+        front.set("z", Some(json!("x")));
+        front.set("lore.status", Some(json!("draft")));
+        assert_eq!(
+            front.render(),
+            "---\nlore:\n  status: draft\nv:   1.10 # why\ntags:\n  - a\n  - b\n# note\nz: 'x'\n---\n"
+        );
+        assert_eq!((front.string("v").unwrap().as_str(), body), ("1.10", "Body\n"));
+    }
+
+    #[test]
+    fn one_broken_entry_leaves_the_others_readable() {
+        let (front, _) = FrontMatter::read("---\ntitle: *draft*\ntopic: a: b\ntags: [x, 1.50]\n---\n");
+        assert!(front.problem.is_some());
+        assert_eq!([front.string("title").unwrap(), front.string("topic").unwrap()], ["*draft*", "a: b"]);
+        assert_eq!(front.strings("tags"), ["x", "1.50"]);
+    }
+
+    #[test]
+    fn text_that_only_looks_like_front_matter_is_body() {
+        for text in ["---\ntitle: x\nBody", "---\nJust prose.\n---\nMore."] {
+            assert_eq!(FrontMatter::read(text).1, text);
+        }
+    }
+}

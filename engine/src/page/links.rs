@@ -1,0 +1,131 @@
+//! Links between pages, in both syntaxes.
+
+use std::collections::BTreeSet;
+
+use comrak::nodes::NodeValue;
+
+use super::markdown::{self, Arena, Node};
+use crate::events::{Link, Syntax};
+use crate::text::Lines;
+
+fn link_of(value: &NodeValue) -> Option<Link> {
+    let (target, syntax, embed) = match value {
+        NodeValue::WikiLink(link) => (&link.url, Syntax::Wiki, link.embed),
+        NodeValue::Link(link) => (&link.url, Syntax::Markdown, false),
+        NodeValue::Image(link) => (&link.url, Syntax::Markdown, true),
+        NodeValue::LinkReferenceDefinition(definition) => (&definition.url, Syntax::Markdown, false),
+        _ => return None,
+    };
+    // In a table the bar is written `\|`.
+    let target = target.trim().trim_end_matches('\\');
+    let is_local = !target.is_empty() && !target.starts_with('#') && (syntax == Syntax::Wiki || !is_absolute(target));
+    is_local.then(|| Link { target: target.into(), syntax, embed })
+}
+
+fn is_absolute(url: &str) -> bool {
+    let is_scheme = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    };
+    url.starts_with("//") || url.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme))
+}
+
+/// The distinct local links under `root`, in order of appearance.
+pub(super) fn collect(root: Node) -> Vec<Link> {
+    let mut seen = BTreeSet::new();
+    root.descendants().filter_map(|node| link_of(&node.data().value)).filter(|link| seen.insert(link.clone())).collect()
+}
+
+pub(crate) enum Retarget {
+    To(String),
+    /// Leave the label as plain text.
+    Unlink,
+}
+
+/// Gives each link the target that `retarget` returns, keeping its label. `text` is one block.
+pub(crate) fn rewrite(text: &str, in_table: bool, mut retarget: impl FnMut(&Link) -> Option<Retarget>) -> String {
+    // A nested item read alone would be indented code; its first line's indent is set aside.
+    let (indent, text) = text.split_at(text.len() - text.trim_start().len());
+    let (arena, lines) = (Arena::new(), Lines::of(text));
+    let mut edits = Vec::new();
+    for node in markdown::parse(&arena, text).descendants() {
+        let Some(link) = link_of(&node.data().value) else { continue };
+        let Some(target) = retarget(&link) else { continue };
+        let span = markdown::span(node, text, &lines);
+        let written = &text[span.clone()];
+        let is_definition = matches!(node.data().value, NodeValue::LinkReferenceDefinition(_));
+        let edit = match (target, link.syntax) {
+            (Retarget::To(target), Syntax::Wiki) => wiki_edit(written, &link, &target, in_table),
+            (Retarget::To(target), _) => markdown_edit(written, is_definition).map(|(start, end)| (start, end, target)),
+            (Retarget::Unlink, _) => label(written, link.syntax).map(|label| (0, written.len(), label.to_owned())),
+        };
+        edits.extend(edit.map(|(start, end, new)| (span.start + start..span.start + end, new)));
+    }
+    edits.sort_by_key(|(span, _)| span.start);
+    let (mut out, mut done) = (indent.to_owned(), 0);
+    // An image inside a link that is unlinked lies within that edit.
+    for (span, new) in edits {
+        if span.start >= done {
+            out.extend([&text[done..span.start], &new]);
+            done = span.end;
+        }
+    }
+    out + &text[done..]
+}
+
+fn label(written: &str, syntax: Syntax) -> Option<&str> {
+    let inner = written.trim_start_matches('!');
+    match syntax {
+        Syntax::Wiki => inner.strip_prefix("[[")?.strip_suffix("]]")?.rsplit('|').next(),
+        Syntax::Markdown => inner.strip_prefix('[')?.strip_suffix(')')?.rsplit_once("](").map(|(label, _)| label),
+    }
+}
+
+/// A link with no label showed its target, so the old target becomes its label.
+fn wiki_edit(written: &str, link: &Link, target: &str, in_table: bool) -> Option<(usize, usize, String)> {
+    let (start, close) = (written.find("[[")? + 2, written.rfind("]]")?);
+    Some(match written.get(start..close)?.find('|') {
+        Some(bar) => (start, start + written[start..start + bar].trim_end_matches('\\').len(), target.to_owned()),
+        None if link.embed => (start, close, target.to_owned()),
+        None => (start, close, format!("{target}{}|{}", if in_table { "\\" } else { "" }, &written[start..close])),
+    })
+}
+
+/// Where the destination stands in an inline link or a definition. A reference link has none of its own.
+fn markdown_edit(written: &str, is_definition: bool) -> Option<(usize, usize)> {
+    let (after, limit) = match is_definition {
+        true => (written.find("]:")? + 2, written.len()),
+        false => (written.strip_suffix(')')?.rfind("](")? + 2, written.len() - 1),
+    };
+    let rest = written[after..limit].trim_start();
+    let length =
+        if rest.starts_with('<') { rest.find('>')? + 1 } else { rest.find(char::is_whitespace).unwrap_or(rest.len()) };
+    Some((limit - rest.len(), limit - rest.len() + length))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_and_web_addresses_are_not_links() {
+        let text =
+            "[[Cache|c]] [[C#]] [[#Local]] ![[a.png]] [s](50%-off.md) [w](https://x.org) `[[bin]]`\n\n    [[ -d out ]]";
+        let targets: Vec<_> =
+            collect(markdown::parse(&Arena::new(), text)).into_iter().map(|link| link.target).collect();
+        assert_eq!(targets, ["Cache", "C#", "a.png", "50%-off.md"]);
+    }
+
+    #[test]
+    fn rewriting_keeps_labels_and_titles() {
+        let new = |text, in_table| rewrite(text, in_table, |_| Some(Retarget::To("new".into())));
+        assert_eq!(
+            new("é [[old]] [[old|it]] [l](<o ld.md> \"t\") `[[old]]`", false),
+            "é [[new|old]] [[new|it]] [l](new \"t\") `[[old]]`"
+        );
+        assert_eq!(new("| [[old]] | [[old\\|it]] |", true), "| [[new\\|old]] | [[new\\|it]] |");
+        assert_eq!(new("    - [l](old.md)", false), "    - [l](new)");
+        assert_eq!(new("[ref]: old.md", false), "[ref]: new");
+        assert_eq!(rewrite("[[a]], [[a|b]], [*c*](a.md)", false, |_| Some(Retarget::Unlink)), "a, b, *c*");
+    }
+}

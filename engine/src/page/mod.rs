@@ -1,0 +1,29 @@
+//! A page's text: front matter, blocks, links and citations.
+//!
+//! Pages are edited by byte span and never re-rendered from a syntax tree, so untouched text keeps its bytes.
+
+mod align;
+mod blocks;
+pub(crate) mod citations;
+mod document;
+mod evidence;
+mod fields;
+pub(crate) mod footer;
+mod front_matter;
+pub(crate) mod links;
+pub mod markdown;
+
+pub(crate) use align::{Match, align, match_key};
+pub(crate) use blocks::{close_open_fence, has_conflict_markers, heading_level};
+pub(crate) use document::{Document, Piece};
+pub(crate) use evidence::{Listed, unused_id};
+pub use footer::evidence_uri;
+pub use front_matter::FrontMatter;
+
+/// The largest page that lore reads or writes.
+pub const MAX_PAGE_BYTES: usize = 16 << 20;
+
+/// The words of a page's body, without its evidence footer or citation marks.
+pub fn prose(text: &str) -> String {
+    citations::rewrite(&footer::blank_out(FrontMatter::read(text).1), |_| None)
+}

@@ -1,0 +1,151 @@
+//! `schema/profile.yaml`: the limits and defaults that a vault's owner sets.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::log::FORMAT;
+use crate::yaml;
+
+const PAGE_TYPES: [&str; 9] =
+    ["concept", "entity", "decision", "playbook", "pattern", "synthesis", "source", "topic", "analysis"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Profile {
+    version: u32,
+    okf_version: String,
+    pub page_types: Vec<String>,
+    pub merge: Merge,
+    pub query: Query,
+    pub compile: Compile,
+    pub usage: Usage,
+    pub audit: Audit,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Merge {
+    pub strategy: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Query {
+    pub wiki_first: bool,
+    pub raw_fallback: String,
+    pub max_candidate_pages: u32,
+    pub max_raw_evidence: u32,
+    pub minimum_wiki_score: serde_json::Number,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Compile {
+    pub max_changes: u32,
+    pub max_new_pages: u32,
+    pub require_evidence: bool,
+    pub require_review: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Usage {
+    pub tracking_enabled: bool,
+    pub store_question_text: bool,
+    pub cold_after_days: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Audit {
+    pub require_evidence_for_active_pages: bool,
+    pub check_broken_links: bool,
+    pub check_orphan_pages: bool,
+    pub check_duplicate_pages: bool,
+    pub check_uncompiled_latest_snapshots: bool,
+    pub stale_source_after_days: u32,
+    pub stale_run_after_hours: u32,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Self {
+            version: FORMAT,
+            okf_version: "0.2".into(),
+            page_types: PAGE_TYPES.map(String::from).into(),
+            merge: Merge { strategy: "upsert_first".into() },
+            query: Query {
+                wiki_first: true,
+                raw_fallback: "when_evidence_is_insufficient".into(),
+                max_candidate_pages: 20,
+                max_raw_evidence: 5,
+                minimum_wiki_score: 4.into(),
+            },
+            compile: Compile { max_changes: 40, max_new_pages: 25, require_evidence: true, require_review: true },
+            usage: Usage { tracking_enabled: true, store_question_text: false, cold_after_days: 90 },
+            audit: Audit {
+                require_evidence_for_active_pages: true,
+                check_broken_links: true,
+                check_orphan_pages: true,
+                check_duplicate_pages: true,
+                check_uncompiled_latest_snapshots: true,
+                stale_source_after_days: 90,
+                stale_run_after_hours: 24,
+            },
+        }
+    }
+}
+
+impl Profile {
+    /// Lays `text` over the defaults. A value of the wrong type keeps its default, and its key is returned.
+    pub fn parse(text: &str) -> Result<(Self, Vec<String>), String> {
+        let given: Value = yaml::parse(text)?;
+        if !(given.is_object() || given.is_null()) {
+            return Err("it is not a map of settings".into());
+        }
+        let mut merged = serde_json::to_value(Self::default()).map_err(|error| error.to_string())?;
+        let mut ignored = Vec::new();
+        for (pointer, value) in leaves(&given, String::new()) {
+            let mut attempt = merged.clone();
+            let Some(slot) = attempt.pointer_mut(&pointer) else { continue };
+            *slot = coerced(value, slot);
+            match Self::deserialize(&attempt) {
+                Ok(_) => merged = attempt,
+                Err(_) => ignored.push(pointer.trim_start_matches('/').replace('/', ".")),
+            }
+        }
+        let mut profile = Self::deserialize(&merged).map_err(|error| error.to_string())?;
+        profile.page_types.retain(|name| PAGE_TYPES.contains(&name.as_str()));
+        Ok((profile, ignored))
+    }
+}
+
+/// `no`, `Off` and `"40"` mean what they say where the default is a boolean or a number.
+fn coerced(value: &Value, default: &Value) -> Value {
+    let word = value.as_str().map(|text| text.trim().to_ascii_lowercase());
+    match (default, word.as_deref()) {
+        (Value::Bool(_), Some("yes" | "on" | "true")) => true.into(),
+        (Value::Bool(_), Some("no" | "off" | "false")) => false.into(),
+        (Value::Number(_), Some(digits)) => digits.parse::<u32>().map_or_else(|_| value.clone(), Value::from),
+        (Value::String(_), None) if value.is_number() => value.to_string().into(),
+        _ => value.clone(),
+    }
+}
+
+fn leaves(value: &Value, pointer: String) -> Vec<(String, &Value)> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::Object(map) => {
+            map.iter().flat_map(|(key, value)| leaves(value, format!("{pointer}/{}", key.to_lowercase()))).collect()
+        }
+        _ => vec![(pointer, value)],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_value_keeps_its_default_and_is_named() {
+        let text = "compile: {max_changes: many, max_new_pages: '2'}\nusage: {tracking_enabled: no}\nmine: 1";
+        let (profile, ignored) = Profile::parse(text).unwrap();
+        assert_eq!((profile.compile.max_changes, profile.compile.max_new_pages), (40, 2));
+        assert!(!profile.usage.tracking_enabled);
+        assert_eq!(ignored, ["compile.max_changes"]);
+    }
+}

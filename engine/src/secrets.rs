@@ -1,0 +1,82 @@
+//! The gate that keeps credentials out of a log that never forgets.
+
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+use serde_json::json;
+
+use crate::{Code, Error, Result};
+
+const KINDS: [(&str, &str); 9] = [
+    ("private_key", r"-----BEGIN (?:RSA |EC |DSA |OPENSSH |ENCRYPTED )?PRIVATE KEY-----"),
+    ("aws_access_key", r"\bAKIA[A-Z0-9]{16}\b"),
+    ("github_token", r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})"),
+    ("gitlab_token", r"\bglpat-[A-Za-z0-9_-]{20,}"),
+    ("slack_token", r"\b(?:xox[abeprs]|xapp)-[0-9]+-[A-Za-z0-9-]{10,}"),
+    ("anthropic_key", r"\bsk-ant-[a-z]+[0-9]{2}-[A-Za-z0-9_-]{32,}"),
+    ("google_api_key", r"\bAIza[A-Za-z0-9_-]{35}"),
+    ("stripe_key", r"\b[sr]k_live_[A-Za-z0-9]{20,}"),
+    ("openai_key", r"\bsk-[A-Za-z0-9_-]{32,}"),
+];
+
+/// One group per kind, in order. Word boundaries are ASCII, so a key that touches Chinese text is found.
+static ANY_KIND: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = KINDS.map(|(_, shape)| format!("({shape})")).join("|");
+    RegexBuilder::new(&pattern).unicode(false).build().expect("the patterns are constant and tested")
+});
+
+/// Refuses `text` if it holds a secret, naming each kind and its first line but never the secret.
+pub fn refuse(text: &str, what: &str, next_step: &str) -> Result<()> {
+    let mut found: Vec<(&str, usize)> = Vec::new();
+    for groups in ANY_KIND.captures_iter(text) {
+        for (n, (kind, _)) in KINDS.iter().enumerate() {
+            let Some(hit) = groups.get(n + 1).filter(|hit| !is_slug(hit.as_str())) else { continue };
+            if !found.iter().any(|(known, _)| known == kind) {
+                found.push((kind, text[..hit.start()].matches('\n').count() + 1));
+            }
+        }
+    }
+    if found.is_empty() {
+        return Ok(());
+    }
+    let places: Vec<_> = found.iter().map(|(kind, line)| format!("{kind} on line {line}")).collect();
+    let kinds: Vec<_> = found.iter().map(|(kind, _)| kind).collect();
+    let cause = format!("{what} seems to hold a secret ({})", places.join(", "));
+    Err(Error::new(Code::SensitiveContentDetected, cause, next_step).with_details(json!({ "kinds": kinds })))
+}
+
+/// `sk-learn-pipelines-for-text-classification` is a name, not a key.
+fn is_slug(hit: &str) -> bool {
+    hit.starts_with("sk-") && hit.split('-').all(|word| word.len() <= 16 && !word.contains(char::is_uppercase))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_is_named_with_its_line_and_never_echoed() {
+        let tail = "aB3dE5gH7j".repeat(5);
+        let samples = [
+            format!("-----BEGIN {} KEY-----", "RSA PRIVATE"),
+            format!("AKIA{}", "A1".repeat(8)),
+            format!("gho_{tail}"),
+            format!("glpat-{tail}"),
+            format!("xoxb-1234-{tail}"),
+            format!("sk-ant-api03-{tail}"),
+            format!("AIza{tail}"),
+            format!("sk_live_{tail}"),
+            format!("sk-proj-{tail}"),
+        ];
+        for (secret, (kind, _)) in samples.iter().zip(KINDS) {
+            let error = refuse(&format!("one\n密钥{secret} end"), "the note", "Remove it").unwrap_err();
+            assert_eq!(error.cause, format!("the note seems to hold a secret ({kind} on line 2)"));
+        }
+    }
+
+    #[test]
+    fn prose_and_slugs_pass() {
+        let text = "risk-management-framework-for-generative-systems, sk-learn-pipelines-for-text-classification";
+        assert!(refuse(text, "the note", "").is_ok());
+    }
+}

@@ -1,0 +1,190 @@
+//! Which blocks show: those with a live support, that no live write dropped, and that no supported block replaces.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::{History, order, tidy};
+use crate::Result;
+use crate::events::{BlockId, BlockKind, Ground, Revision, Support};
+use crate::page::{Piece, match_key};
+use crate::state::standing_after;
+
+pub(super) struct Shown {
+    pub exists: bool,
+    pub blocks: Vec<Showing>,
+    /// Live and not cancelled, oldest first.
+    pub supports: Vec<Support>,
+}
+
+pub(super) struct Showing {
+    pub piece: Piece,
+    /// The write that its text comes from.
+    pub home: usize,
+    /// The writes whose supports keep it alive.
+    pub supporters: Vec<usize>,
+}
+
+impl Shown {
+    /// The supports of the blocks in `revision`, each twin's going to the block that it shows as.
+    pub(super) fn supports_of(&self, revision: &Revision) -> Vec<Support> {
+        self.supports_for(revision.blocks.iter().map(|block| (block.id, &block.twins[..])))
+    }
+
+    pub(super) fn supports_for<'a>(&self, blocks: impl Iterator<Item = (BlockId, &'a [BlockId])>) -> Vec<Support> {
+        let mut shown_as = HashMap::new();
+        for (id, twins) in blocks {
+            shown_as.extend(twins.iter().chain([&id]).map(|block| (*block, id)));
+        }
+        let mut supports = self.supports.clone();
+        for block in supports.iter_mut().flat_map(|support| &mut support.blocks) {
+            *block = shown_as.get(block).copied().unwrap_or(*block);
+        }
+        standing_after(&[], shown_as.into_values(), &supports)
+    }
+}
+
+/// What the live writes say about each block.
+#[derive(Default)]
+struct Facts {
+    droppers: HashMap<BlockId, Vec<usize>>,
+    deletions: Vec<usize>,
+    /// Blocks with a live support, even a cancelled one, and those that such a block replaces through a chain.
+    carried: HashSet<BlockId>,
+    /// The blocks that directly replace each block, oldest first.
+    successors: BTreeMap<BlockId, Vec<BlockId>>,
+    successor_blocks: HashSet<BlockId>,
+    restaters: HashMap<BlockId, usize>,
+}
+
+impl Facts {
+    fn gather(history: &History) -> Self {
+        let mut facts = Self::default();
+        for (index, write) in history.writes.iter().enumerate() {
+            let supported = write.live_supports().filter(|support| support.ground.keeps_alive());
+            facts.carried.extend(supported.flat_map(|support| &support.blocks));
+            if write.live {
+                write.event.dropped.iter().for_each(|block| facts.droppers.entry(*block).or_default().push(index));
+                facts.restaters.extend(write.event.restated.iter().map(|block| (*block, index)));
+                facts.deletions.extend(write.is_deletion().then_some(index));
+            }
+        }
+        for added in history.writes.iter().rev().flat_map(|write| &write.event.added) {
+            facts.successor_blocks.extend((!added.replaces.is_empty()).then_some(added.block));
+            if facts.carried.contains(&added.block) {
+                facts.carried.extend(&added.replaces);
+                added.replaces.iter().for_each(|old| facts.successors.entry(*old).or_default().insert(0, added.block));
+            }
+        }
+        facts
+    }
+
+    /// A removal cancels only what it saw. Deleting the page removes its hidden blocks too.
+    fn cancels(&self, history: &History, block: Option<BlockId>, write: usize) -> bool {
+        let droppers = block.and_then(|block| self.droppers.get(&block)).into_iter().flatten();
+        droppers.chain(&self.deletions).any(|remover| history.saw(*remover, write))
+    }
+
+    /// `block`, and all that replace it through a chain.
+    fn lineage(&self, block: BlockId) -> HashSet<BlockId> {
+        let (mut open, mut found) = (vec![block], HashSet::from([block]));
+        while let Some(next) = open.pop() {
+            open.extend(self.successors.get(&next).into_iter().flatten().filter(|block| found.insert(**block)));
+        }
+        found
+    }
+}
+
+pub(super) fn show(history: &History) -> Result<Shown> {
+    let facts = Facts::gather(history);
+    let (mut supports, mut supporters) = (Vec::new(), HashMap::<BlockId, Vec<usize>>::new());
+    for (index, write) in history.writes.iter().enumerate() {
+        // What a block rewords stays true of it, whatever became of the write that says so.
+        let is_rewording = |support: &&Support| matches!(support.ground, Ground::Rewording { .. });
+        let rewordings = write.event.supports.iter().filter(is_rewording);
+        for support in write.live_supports().filter(|support| !is_rewording(support)).chain(rewordings) {
+            let mut blocks = support.blocks.clone();
+            blocks.retain(|block| !facts.cancels(history, Some(*block), index));
+            if support.ground.keeps_alive() {
+                blocks.iter().for_each(|block| supporters.entry(*block).or_default().push(index));
+            }
+            if !blocks.is_empty() || (support.blocks.is_empty() && !facts.cancels(history, None, index)) {
+                supports.push(Support { blocks, ..support.clone() });
+            }
+        }
+    }
+
+    let mut blocks = Vec::new();
+    for (id, kind) in order::all_blocks(history) {
+        let Some(&adder) = history.adders.get(&id) else { continue };
+        let supporters = supporters.remove(&id).unwrap_or_default();
+        // An unsupported heading may yet stay for what is under it, unless the one that it replaced comes back.
+        let may_stay =
+            kind.is_structure() && !facts.successor_blocks.contains(&id) && !facts.cancels(history, Some(id), adder);
+        if (may_stay || !supporters.is_empty()) && !facts.successors.contains_key(&id) {
+            let home = facts.restaters.get(&id).copied().unwrap_or(adder);
+            let piece = history.down_to(home, id)?.last().map(|piece| Piece { twins: Vec::new(), ..piece.clone() });
+            blocks.extend(piece.map(|piece| Showing { piece, home, supporters }));
+        }
+    }
+    let mut blocks = join_twins(history, blocks);
+    supports.extend(hide_rivals(history, &facts, &mut blocks));
+    let blocks = tidy::structure(history, blocks)?;
+
+    // A page that someone left with no content on purpose is still a page.
+    let left_bare = history.writes.iter().rev().find(|write| write.live).is_some_and(|last| {
+        !last.is_deletion() && last.event.source.is_none() && !last.blocks().iter().any(|block| block.kind.is_content())
+    });
+    Ok(Shown { exists: left_bare || blocks.iter().any(|block| block.piece.kind.is_content()), blocks, supports })
+}
+
+/// Equal blocks in one section that were written apart show as one. Equal blocks written together stay two.
+fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
+    let (mut joined, mut firsts, mut section) = (Vec::<Showing>::new(), HashMap::new(), String::new());
+    for block in blocks {
+        let key = match_key(&block.piece);
+        let joins = match block.piece.kind {
+            BlockKind::Heading => section == key,
+            kind => kind != BlockKind::TableHeader,
+        };
+        if block.piece.kind == BlockKind::Heading {
+            section.clone_from(&key);
+        }
+        let first = *firsts.entry((section.clone(), key)).or_insert(joined.len());
+        let apart = |a: BlockId, b: BlockId| !history.writes[history.adders[&a]].shows(b);
+        match joined.get_mut(first) {
+            Some(first) if joins && apart(first.piece.id, block.piece.id) && apart(block.piece.id, first.piece.id) => {
+                first.piece.twins.push(block.piece.id);
+                first.supporters.extend(block.supporters);
+            }
+            _ => joined.push(block),
+        }
+    }
+    joined
+}
+
+/// Where two blocks replace the same one, the later shows and keeps the other on record.
+fn hide_rivals(history: &History, facts: &Facts, blocks: &mut Vec<Showing>) -> Vec<Support> {
+    let mut rivals = Vec::new();
+    let among = |lineage: &HashSet<BlockId>, block: &Showing| {
+        block.piece.twins.iter().chain([&block.piece.id]).any(|id| lineage.contains(id))
+    };
+    for (latest, earlier) in facts.successors.values().filter_map(|successors| successors.split_last()) {
+        let winners = if earlier.is_empty() { continue } else { facts.lineage(*latest) };
+        let Some(winner) = blocks.iter().find(|block| among(&winners, block)).map(|block| block.piece.id) else {
+            continue;
+        };
+        let losers: HashSet<BlockId> = earlier.iter().flat_map(|block| facts.lineage(*block)).collect();
+        for loser in blocks.extract_if(.., |block| among(&losers, block) && !among(&winners, block)) {
+            let ground = Ground::Rival { block: loser.piece.id, text: loser.piece.text };
+            rivals.push(Support { blocks: vec![winner], ground, outlived: Vec::new() });
+        }
+    }
+    // A page has one title and one description, even when two writes each gave it its first.
+    for kind in [BlockKind::Title, BlockKind::Description] {
+        let candidates = blocks.iter().filter(|block| block.piece.kind == kind);
+        let best = candidates
+            .map(|block| (!block.supporters.is_empty(), history.adders[&block.piece.id], block.piece.id))
+            .max();
+        blocks.retain(|block| block.piece.kind != kind || best.is_some_and(|(.., id)| id == block.piece.id));
+    }
+    rivals
+}

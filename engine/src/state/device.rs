@@ -1,0 +1,103 @@
+//! What the device log folds to: the runs that were prepared here.
+
+use serde::{Deserialize, Serialize};
+
+use super::history::only_match;
+use crate::events::{DeviceEvent, PreparedRun, Verdict};
+use crate::log::{Store, Table, Transaction};
+use crate::{Code, DeviceLog, Error, Hash, Result, Timestamp, VaultLog};
+
+const RUNS: Table<DeviceRun> = Table::new(b'r');
+
+/// How far a run got on this device. Only the vault log says whether it was applied.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeviceRun {
+    pub prepared: PreparedRun,
+    pub stage: Stage,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// Who last changed it.
+    pub actor: String,
+    pub message: Option<String>,
+    pub change_set: Option<Hash>,
+    pub diff: Option<Hash>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    Prepared,
+    Submitted(Verdict),
+    Conflict,
+    Cancelled,
+}
+
+impl Stage {
+    pub fn status(self) -> &'static str {
+        match self {
+            Self::Prepared => "prepared",
+            Self::Submitted(Verdict::Validated) => "validated",
+            Self::Submitted(Verdict::Rejected) => "rejected",
+            Self::Submitted(Verdict::NeedsInput) => "needs_input",
+            Self::Conflict => "conflict",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+pub(crate) fn fold(state: &mut Store, transaction: &Transaction<DeviceEvent>) -> Result<()> {
+    let (time, actor) = (transaction.header.time, &transaction.body.actor);
+    for event in &transaction.body.events {
+        let (id, stage, message, change_set, diff) = match event {
+            DeviceEvent::RunPrepared(prepared) => {
+                let (message, change_set, diff) = Default::default();
+                let (prepared, stage) = (prepared.clone(), Stage::Prepared);
+                let run = DeviceRun {
+                    prepared,
+                    stage,
+                    created_at: time,
+                    updated_at: time,
+                    actor: actor.clone(),
+                    message,
+                    change_set,
+                    diff,
+                };
+                state.put(&RUNS, &run.prepared.run, &run)?;
+                continue;
+            }
+            DeviceEvent::RunSubmitted(sent) => {
+                (&sent.run, Stage::Submitted(sent.verdict), sent.message.clone(), sent.change_set, sent.diff)
+            }
+            DeviceEvent::RunCancelled { run } => (run, Stage::Cancelled, None, None, None),
+            DeviceEvent::RunConflicted { run, message } => (run, Stage::Conflict, Some(message.clone()), None, None),
+            DeviceEvent::Recalled(_) => continue,
+        };
+        if let Some(run) = state.get(&RUNS, id)? {
+            state.put(
+                &RUNS,
+                id,
+                &DeviceRun { stage, updated_at: time, actor: actor.clone(), message, change_set, diff, ..run },
+            )?;
+        }
+    }
+    Ok(())
+}
+
+impl DeviceLog {
+    pub fn run(&self, id: &str) -> Result<Option<DeviceRun>> {
+        self.store.get(&RUNS, id)
+    }
+
+    pub fn runs(&self) -> Result<Vec<DeviceRun>> {
+        self.store.scan(&RUNS, [])
+    }
+
+    /// The full id of the run, prepared here or applied anywhere, whose id starts with `prefix`.
+    pub fn find_run(&self, vault: &VaultLog, prefix: &str) -> Result<String> {
+        let mut ids: Vec<String> = self.store.scan(&RUNS, prefix)?.into_iter().map(|run| run.prepared.run).collect();
+        ids.extend(vault.compilations_starting(prefix)?.into_iter().map(|compilation| compilation.run.run));
+        ids.sort();
+        ids.dedup();
+        let cause = format!("no compile run has the id `{prefix}`");
+        only_match(prefix, ids, Error::new(Code::CompileRunNotFound, cause, "Run `lore compile list` to see the ids"))
+    }
+}

@@ -1,0 +1,138 @@
+//! A summary of each transaction, in the agreed order.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::key;
+use crate::events::{PageId, VaultEvent};
+use crate::log::{Origin, Position, Store, Table, Transaction};
+use crate::{Code, Error, Hash, Result, Timestamp, VaultLog};
+
+const ENTRIES: Table<Entry> = Table::new(b'h');
+const BY_SOURCE: Table<Position> = Table::new(b'H');
+/// The transactions that `wiki/log.md` lists.
+const JOURNAL: Table<Position> = Table::new(b'j');
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub position: Position,
+    pub parents: Vec<Hash>,
+    pub time: Timestamp,
+    pub device: u64,
+    pub actor: String,
+    pub origin: Origin,
+    pub batch: Option<u64>,
+    pub kind: String,
+    pub summary: String,
+    pub pages: BTreeSet<PageId>,
+    pub paths: BTreeSet<String>,
+    pub sources: BTreeSet<String>,
+    pub undoes: Vec<Hash>,
+}
+
+pub(super) fn record(state: &mut Store, transaction: &Transaction<VaultEvent>) -> Result<()> {
+    let Transaction { header, body, .. } = transaction;
+    let mut entry = Entry {
+        position: transaction.position(),
+        parents: header.parents.clone(),
+        time: header.time,
+        device: header.device,
+        actor: body.actor.clone(),
+        origin: body.origin,
+        batch: body.batch,
+        kind: body.kind.clone(),
+        summary: body.summary.clone(),
+        pages: BTreeSet::new(),
+        paths: BTreeSet::new(),
+        sources: BTreeSet::new(),
+        undoes: Vec::new(),
+    };
+    let mut in_journal = false;
+    for event in &body.events {
+        entry.sources.extend(event.sources().into_iter().map(String::from));
+        entry.pages.extend(event.outcome().map(|outcome| outcome.page));
+        entry.paths.extend(event.outcome().map(|outcome| outcome.path.clone()));
+        match event {
+            VaultEvent::PageWritten(write) => entry.paths.extend(write.renamed_from.clone()),
+            VaultEvent::VaultCreated { .. } | VaultEvent::RunApplied(_) => in_journal = true,
+            VaultEvent::Undone { transactions, .. } => entry.undoes.extend(transactions),
+            _ => {}
+        }
+    }
+    for undone in &entry.undoes {
+        if let Some(position) = state.position(*undone)? {
+            entry.sources.extend(state.get(&ENTRIES, position.key())?.into_iter().flat_map(|undone| undone.sources));
+        }
+    }
+    let order = entry.position.key();
+    for source in &entry.sources {
+        state.put(&BY_SOURCE, key([source.as_bytes(), &order]), &entry.position)?;
+    }
+    if in_journal || !entry.pages.is_empty() {
+        state.put(&JOURNAL, &order, &entry.position)?;
+    }
+    state.put(&ENTRIES, order, &entry)
+}
+
+impl VaultLog {
+    pub fn entry(&self, id: Hash) -> Result<Entry> {
+        let missing = || self.store.damaged(format!("transaction {} has no entry", id.short()));
+        self.store.get(&ENTRIES, self.position(id)?.ok_or_else(missing)?.key())?.ok_or_else(missing)
+    }
+
+    /// The newest `limit` entries, newest first.
+    pub fn entries(&self, limit: usize) -> Result<Vec<Entry>> {
+        Ok(self.store.last(&ENTRIES, [], limit)?.into_iter().rev().collect())
+    }
+
+    /// The newest `limit` entries that concern the wiki, newest first.
+    pub fn journal(&self, limit: usize) -> Result<Vec<Entry>> {
+        self.store.last(&JOURNAL, [], limit)?.iter().rev().map(|position| self.entry(position.id)).collect()
+    }
+
+    /// The transactions that name `source`, oldest first.
+    pub fn source_history(&self, source: &str) -> Result<Vec<Position>> {
+        self.store.scan(&BY_SOURCE, key([source.as_bytes()]))
+    }
+
+    /// The transaction named by its id, a unique prefix of that, or the id of the run that it applied.
+    pub fn find_transaction(&self, name: &str) -> Result<Hash> {
+        let mut ids = self.ids_starting(name)?;
+        if name.starts_with("run_") {
+            ids.extend(self.compilations_starting(name)?.iter().map(|compilation| compilation.position.id));
+        }
+        let missing = Error::new(
+            Code::TransactionNotFound,
+            format!("no transaction or applied run has the id `{name}`"),
+            "Run `lore log` to see the ids",
+        );
+        only_match(name, ids, missing)
+    }
+
+    /// The heads of a point: a transaction, a run, or everything up to a time.
+    pub fn find_point(&self, name: &str) -> Result<Vec<Hash>> {
+        // Eight digits are both a compact date and a prefix of an id; a time must show its hyphens.
+        let Some(time) = Timestamp::parse(name).filter(|_| name.contains('-')) else {
+            return Ok(vec![self.find_transaction(name)?]);
+        };
+        let earlier = self.entries(usize::MAX)?.into_iter().filter(|entry| entry.time <= time);
+        let heads: Vec<Hash> = earlier.map(|entry| entry.position.id).collect();
+        if heads.is_empty() {
+            return Err(Error::invalid(
+                format!("the vault did not exist at {time}"),
+                "Run `lore log` to see its times",
+            ));
+        }
+        Ok(heads)
+    }
+}
+
+/// The one thing that an id prefix matched.
+pub(super) fn only_match<T>(prefix: &str, mut matches: Vec<T>, missing: Error) -> Result<T> {
+    match matches.len() {
+        _ if prefix.is_empty() => Err(missing),
+        0 | 1 => matches.pop().ok_or(missing),
+        count => Err(Error::invalid(format!("{count} ids start with `{prefix}`"), "Give more of the id")),
+    }
+}

@@ -1,0 +1,119 @@
+//! Which recorded facts still count: those that are neither undone nor withdrawn.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::events::{Mark, Support};
+use crate::log::{Position, Store, Table};
+use crate::{Hash, Result, VaultLog};
+
+const UNDOS: Table<BTreeSet<Undo>> = Table::new(b'u');
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Undo {
+    by: Position,
+    keeps_sources: bool,
+}
+
+pub(super) fn undone(state: &mut Store, by: Position, transactions: &[Hash], keeps_sources: bool) -> Result<()> {
+    for id in transactions {
+        state.update(&UNDOS, id, |undos| _ = undos.insert(Undo { by, keeps_sources }))?;
+    }
+    Ok(())
+}
+
+/// Liveness as it stands, or as it will once a decision's own undo or withdrawal is appended.
+pub(crate) struct Liveness<'a> {
+    log: &'a VaultLog,
+    undone: RefCell<HashMap<Hash, bool>>,
+    uncapturing: BTreeSet<Hash>,
+    withdrawing: Option<&'a str>,
+    withdrawals: RefCell<HashMap<String, Vec<Hash>>>,
+}
+
+impl<'a> Liveness<'a> {
+    pub(crate) fn now(log: &'a VaultLog) -> Self {
+        let (undone, uncapturing, withdrawing, withdrawals) = Default::default();
+        Self { log, undone, uncapturing, withdrawing, withdrawals }
+    }
+
+    pub(crate) fn after_undoing(log: &'a VaultLog, transactions: &[Hash], keeps_sources: bool) -> Self {
+        let undone = RefCell::new(transactions.iter().map(|id| (*id, true)).collect());
+        let uncapturing = transactions.iter().copied().filter(|_| !keeps_sources).collect();
+        Self { undone, uncapturing, ..Self::now(log) }
+    }
+
+    pub(crate) fn after_withdrawing(log: &'a VaultLog, source: &'a str) -> Self {
+        Self { withdrawing: Some(source), ..Self::now(log) }
+    }
+
+    /// A transaction is undone while an undo that is not itself undone names it.
+    pub(crate) fn is_undone(&self, id: Hash) -> Result<bool> {
+        // Undos of undos can run deep, so this keeps its own stack.
+        let mut open = vec![id];
+        while let Some(&next) = open.last() {
+            if self.undone.borrow().contains_key(&next) {
+                open.pop();
+                continue;
+            }
+            let undos = self.log.store.get(&UNDOS, next)?.unwrap_or_default();
+            let mut known = self.undone.borrow_mut();
+            match undos.iter().find(|undo| !known.contains_key(&undo.by.id)) {
+                Some(unknown) => open.push(unknown.by.id),
+                None => {
+                    let undone = undos.iter().any(|undo| !known[&undo.by.id]);
+                    known.insert(next, undone);
+                }
+            }
+        }
+        Ok(self.undone.borrow()[&id])
+    }
+
+    /// The undos in force against `id`, each with whether it keeps the sources that `id` captured.
+    pub(crate) fn undos_of(&self, id: Hash) -> Result<Vec<(Hash, bool)>> {
+        let mut in_force = Vec::new();
+        for undo in self.log.store.get(&UNDOS, id)?.unwrap_or_default() {
+            if !self.is_undone(undo.by.id)? {
+                in_force.push((undo.by.id, undo.keeps_sources));
+            }
+        }
+        Ok(in_force)
+    }
+
+    /// Whether the snapshots that `id` captured still exist.
+    pub(crate) fn keeps_captures(&self, id: Hash) -> Result<bool> {
+        Ok(!self.uncapturing.contains(&id) && self.undos_of(id)?.iter().all(|(_, keeps_sources)| *keeps_sources))
+    }
+
+    /// The withdrawals of `source` that are in force.
+    pub(crate) fn withdrawals(&self, source: &str) -> Result<Vec<Hash>> {
+        if let Some(known) = self.withdrawals.borrow().get(source) {
+            return Ok(known.clone());
+        }
+        let mut in_force = Vec::new();
+        for (position, mark) in self.log.source_record(source)?.marks {
+            if mark == Mark::Withdrawn && !self.is_undone(position.id)? {
+                in_force.push(position.id);
+            }
+        }
+        self.withdrawals.borrow_mut().insert(source.to_owned(), in_force.clone());
+        Ok(in_force)
+    }
+
+    /// Whether `source` was withdrawn after, or concurrently with, a fact that outlived those withdrawals.
+    pub(crate) fn is_withdrawn(&self, source: &str, outlived: &[Hash]) -> Result<bool> {
+        Ok(self.withdrawing == Some(source) || self.withdrawals(source)?.iter().any(|id| !outlived.contains(id)))
+    }
+
+    pub(crate) fn has_ended(&self, support: &Support) -> Result<bool> {
+        support.ground.source().map_or(Ok(false), |source| self.is_withdrawn(source, &support.outlived))
+    }
+}
+
+impl VaultLog {
+    pub fn is_undone(&self, id: Hash) -> Result<bool> {
+        Liveness::now(self).is_undone(id)
+    }
+}

@@ -1,0 +1,46 @@
+//! What the logs fold to, and the questions that it answers.
+//!
+//! Concurrent transactions fold to the same rows in either order. Nothing here judges an old event again:
+//! whether a fact still counts is worked out when it is read, by [`Liveness`].
+
+pub mod device;
+mod history;
+mod liveness;
+mod names;
+mod pages;
+mod sources;
+
+pub use history::Entry;
+pub(crate) use liveness::Liveness;
+pub(crate) use names::Rank;
+pub use names::{link_keys, linked_path};
+pub use pages::{Listing, Page, RevisionRef, Totals};
+pub(crate) use pages::{standing_after, wiki_share};
+pub use sources::{Compilation, Source};
+
+use crate::Result;
+use crate::events::VaultEvent;
+use crate::log::{Store, Transaction};
+
+pub(crate) fn fold(state: &mut Store, transaction: &Transaction<VaultEvent>) -> Result<()> {
+    let position = transaction.position();
+    for (index, event) in transaction.body.events.iter().enumerate() {
+        match event {
+            VaultEvent::VaultCreated { renderer } => pages::select_renderer(state, *renderer)?,
+            VaultEvent::SourceCaptured(capture) => sources::captured(state, position, capture)?,
+            VaultEvent::SourceMarked { source, mark } => sources::marked(state, position, source, *mark)?,
+            VaultEvent::RunApplied(run) => sources::compiled(state, position, run)?,
+            VaultEvent::PageWritten(_) | VaultEvent::PageSettled(_) => pages::changed(state, position, index, event)?,
+            VaultEvent::Undone { transactions, keeps_sources } => {
+                liveness::undone(state, position, transactions, *keeps_sources)?;
+            }
+            VaultEvent::ReviewResolved { page, flags } => pages::resolved(state, position, *page, flags)?,
+        }
+    }
+    history::record(state, transaction)
+}
+
+/// A row key: each part followed by a NUL, so that a prefix of whole parts matches only those.
+pub fn key<const N: usize>(parts: [&[u8]; N]) -> Vec<u8> {
+    parts.iter().flat_map(|part| part.iter().chain(&[0])).copied().collect()
+}

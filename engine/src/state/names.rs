@@ -1,0 +1,199 @@
+//! The names that a page answers to, and how a link finds its page.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
+
+use super::{Listing, Page, key};
+use crate::events::{Link, PageId, Syntax};
+use crate::log::{Store, Table};
+use crate::text::names::{self, fold};
+use crate::{Result, VaultLog};
+
+const NAMES: Table<Named> = Table::new(b'n');
+/// Longer names are compared by their start, which keeps keys small.
+const MAX_NAME_BYTES: usize = 512;
+
+/// The kinds of name, in the order that a wikilink tries them. The last two never resolve a link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Rank {
+    Path,
+    Stem,
+    Title,
+    Alias,
+    FormerPath,
+    Slug,
+    ConceptId,
+    MergeKey,
+}
+
+/// Sorts best first: by rank, then a source page loses, then by path.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Named {
+    pub rank: Rank,
+    pub is_source_page: bool,
+    pub path: String,
+    pub page: PageId,
+}
+
+fn name_key(name: &str) -> String {
+    let mut name = fold(name.trim()).replace('\0', "");
+    name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
+    name
+}
+
+/// A path as a wikilink writes it.
+fn bare(path: &str) -> &str {
+    names::without_extension(path.strip_prefix("wiki/").unwrap_or(path))
+}
+
+fn slug_key(name: &str) -> Option<String> {
+    name.contains(char::is_alphanumeric).then(|| name_key(&names::slug(name)))
+}
+
+fn names_of(page: &Page, listing: &Listing) -> BTreeSet<(String, Rank)> {
+    let Some(fields) = page.revision.as_ref().map(|revision| &revision.fields) else { return BTreeSet::new() };
+    let stem = names::stem(&page.path);
+    let mut all = vec![(bare(&page.path), Rank::Path), (stem, Rank::Stem), (&listing.title, Rank::Title)];
+    all.extend(fields.aliases.iter().map(|alias| (alias.as_str(), Rank::Alias)));
+    for former in page.paths.iter().filter(|former| **former != page.path) {
+        all.extend([(bare(former), Rank::FormerPath), (names::stem(former), Rank::FormerPath)]);
+    }
+    all.extend(fields.concept_id.as_deref().map(|id| (id, Rank::ConceptId)));
+    all.extend(fields.merge_key.as_deref().map(|merge_key| (merge_key, Rank::MergeKey)));
+    let slugs = [stem, &listing.title].into_iter().filter_map(slug_key).map(|slug| (slug, Rank::Slug));
+    all.into_iter().map(|(name, rank)| (name_key(name), rank)).chain(slugs).collect()
+}
+
+pub(super) fn list(state: &mut Store, page: &Page, listing: &Listing, shown: bool) -> Result<()> {
+    let is_source_page = listing.page_type == "source";
+    for (name, rank) in names_of(page, listing) {
+        let row = key([name.as_bytes(), &[rank as u8], &page.id.to_be_bytes()]);
+        match shown {
+            true => state.put(&NAMES, row, &Named { rank, is_source_page, path: page.path.clone(), page: page.id })?,
+            false => state.remove(&NAMES, row),
+        }
+    }
+    Ok(())
+}
+
+/// The vault path that `target` names from the page at `from`, unless it leaves `wiki/`.
+fn joined(from: &str, target: &str) -> Option<String> {
+    let mut parts: Vec<&str> =
+        if target.starts_with('/') { vec!["wiki"] } else { names::folder(from).split('/').collect() };
+    for part in target.split('/').filter(|part| !matches!(*part, "" | ".")) {
+        if part != ".." {
+            parts.push(part);
+        } else if parts.pop().is_none() || parts.is_empty() {
+            return None;
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// The vault path that a Markdown link points at, whether or not anything is there.
+pub fn linked_path(from: &str, link: &Link) -> Option<String> {
+    let target = link.target.split(['#', '?']).next().filter(|_| link.syntax == Syntax::Markdown)?;
+    joined(from, &percent_decode_str(target).decode_utf8().unwrap_or(target.into()))
+}
+
+/// What a link may mean, most literal first: `[[C#]]` is a title before it is an empty anchor.
+fn readings(from: &str, link: &Link) -> Vec<String> {
+    if link.syntax == Syntax::Markdown {
+        return linked_path(from, link).iter().map(|path| bare(path).to_owned()).collect();
+    }
+    let cuts = link.target.rmatch_indices('#').map(|(at, _)| &link.target[..at]).take(4);
+    let mut readings = Vec::new();
+    for target in std::iter::once(link.target.as_str()).chain(cuts).filter(|target| !target.trim().is_empty()) {
+        let relative = ["./", "../", "/"].iter().any(|start| target.starts_with(start));
+        let path = if relative { joined(from, target) } else { Some(target.to_owned()) };
+        readings.extend(path.map(|path| names::without_extension(path.trim()).to_owned()));
+    }
+    readings
+}
+
+/// Every name under which `link` might find a page. A reverse index keyed by these misses no link.
+pub fn link_keys(from: &str, link: &Link) -> BTreeSet<String> {
+    let keys = |name: &String| [name_key(name), name_key(names::file_name(name))].into_iter().chain(slug_key(name));
+    readings(from, link).iter().flat_map(keys).collect()
+}
+
+impl Page {
+    /// Every key of [`link_keys`] that could lead to this page.
+    pub fn link_names(&self) -> BTreeSet<String> {
+        self.listing().iter().flat_map(|listing| names_of(self, listing)).map(|(name, _)| name).collect()
+    }
+}
+
+impl VaultLog {
+    /// The pages that answer to `name`, best first.
+    pub(crate) fn named(&self, name: &str) -> Result<Vec<Named>> {
+        let mut named = self.store.scan(&NAMES, key([name_key(name).as_bytes()]))?;
+        named.sort();
+        Ok(named)
+    }
+
+    /// The pages whose paths equal `path` once case is folded.
+    pub(crate) fn pages_like(&self, path: &str) -> Result<Vec<Named>> {
+        Ok(self.named(bare(path))?.into_iter().filter(|named| named.rank == Rank::Path).collect())
+    }
+
+    /// Why a page cannot be put at `path` on every file system, if it cannot. `moving` is about to leave its own.
+    pub(crate) fn obstacle_to(&self, path: &str, moving: Option<PageId>) -> Result<Option<String>> {
+        let mut folder = path;
+        loop {
+            if names::is_markdown(folder)
+                && let Some(other) = self.pages_like(folder)?.into_iter().find(|other| Some(other.page) != moving)
+            {
+                return Ok(Some(format!("the page {} is in the way", other.path)));
+            }
+            let parent = names::folder(folder);
+            if parent.is_empty() {
+                return Ok(None);
+            }
+            let clashes = |known: &String| fold(known) == fold(folder) && (folder == path || known != folder);
+            if let Some(known) = self.folders_in(parent)?.into_iter().find(clashes) {
+                return Ok(Some(format!("{folder} clashes with the folder {known}")));
+            }
+            folder = parent;
+        }
+    }
+
+    /// The path of the page that `reference`, a path or a `lore.id`, names.
+    pub fn referenced(&self, reference: &str) -> Result<Option<String>> {
+        let ranks = [Rank::Path, Rank::FormerPath, Rank::ConceptId];
+        Ok(self.named(bare(reference))?.into_iter().find(|named| ranks.contains(&named.rank)).map(|named| named.path))
+    }
+
+    /// The path of the page that `link`, on the page at `from`, leads to.
+    pub fn resolve(&self, from: &str, link: &Link) -> Result<Option<String>> {
+        if link.syntax == Syntax::Markdown {
+            let Some(path) = linked_path(from, link) else { return Ok(None) };
+            let like = self.pages_like(&path)?;
+            return Ok(like.iter().find(|named| named.path == path).or(like.first()).map(|named| named.path.clone()));
+        }
+        let readings = readings(from, link);
+        for name in &readings {
+            let name = name.strip_prefix("wiki/").unwrap_or(name);
+            let mut found = self.named(name)?;
+            found.retain(|named| named.rank < Rank::Slug);
+            if found.is_empty() && name.contains('/') {
+                // Obsidian also takes the end of a path.
+                let ending = format!("/{}", fold(name));
+                found = self.named(names::file_name(name))?;
+                found.retain(|named| named.rank == Rank::Stem && fold(bare(&named.path)).ends_with(&ending));
+            }
+            let exact = found.iter().find(|named| bare(&named.path) == name);
+            if let Some(best) = exact.or(found.first()) {
+                return Ok(Some(best.path.clone()));
+            }
+        }
+        for slug in readings.iter().filter_map(|name| slug_key(name)) {
+            if let Some(best) = self.named(&slug)?.into_iter().find(|named| named.rank == Rank::Slug) {
+                return Ok(Some(best.path));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,283 @@
+//! Pages: what each shows now, where it has been, and the listings that indexes are made from.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Liveness, key, names as name_rows};
+use crate::events::{Block, FlagId, Ground, Outcome, PageId, Revision, Support, VaultEvent};
+use crate::log::{Position, Store, Table};
+use crate::text::names;
+use crate::{Hash, Result, VaultLog};
+
+const PAGES: Table<Page> = Table::new(b'p');
+const REVISIONS: Table<RevisionRef> = Table::new(b'v');
+const LISTINGS: Table<Listing> = Table::new(b'l');
+/// A folder's path and how many pages are anywhere under it, keyed by its parent.
+const FOLDERS: Table<(String, u64)> = Table::new(b'f');
+const EVER_AT: Table<PageId> = Table::new(b'e');
+const EVER_FED: Table<PageId> = Table::new(b'c');
+const WITH_RIVALS: Table<PageId> = Table::new(b'd');
+const RESOLVED: Table<(Hash, Vec<FlagId>)> = Table::new(b'k');
+const TOTALS: Table<Totals> = Table::new(b't');
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Page {
+    pub id: PageId,
+    pub path: String,
+    /// The transaction whose outcome shows.
+    pub at: Position,
+    /// `None` if the page is gone.
+    pub revision: Option<Revision>,
+    /// The outcomes that no other follows, each with the digest of its inputs.
+    pub(crate) heads: BTreeMap<Hash, Hash>,
+    /// What stands behind the blocks that show, oldest first. Unknown, and so empty, until the page is settled.
+    pub supports: Vec<Support>,
+    pub(super) paths: BTreeSet<String>,
+}
+
+impl Page {
+    /// The inputs that all its heads share. Heads that differ need a settlement.
+    pub(crate) fn inputs(&self) -> Option<Hash> {
+        let first = self.heads.values().next().copied().unwrap_or_default();
+        self.heads.values().all(|inputs| *inputs == first).then_some(first)
+    }
+
+    /// Every path that it has had, its present one included.
+    pub fn paths(&self) -> &BTreeSet<String> {
+        &self.paths
+    }
+
+    /// What to list for it, unless it is gone.
+    pub fn listing(&self) -> Option<Listing> {
+        let Revision { fields, content, .. } = self.revision.as_ref()?;
+        Some(Listing {
+            id: self.id,
+            path: self.path.clone(),
+            content: *content,
+            title: fields.title.as_deref().or(fields.heading.as_deref()).unwrap_or(names::stem(&self.path)).into(),
+            description: fields.description.clone(),
+            page_type: fields.page_type.clone().unwrap_or_else(|| "note".into()),
+            status: fields.status.clone().unwrap_or_else(|| "active".into()),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listing {
+    pub id: PageId,
+    pub path: String,
+    pub content: Hash,
+    pub title: String,
+    pub description: Option<String>,
+    pub page_type: String,
+    pub status: String,
+}
+
+impl Listing {
+    /// Whether search and queries offer it by default.
+    pub fn is_current(&self) -> bool {
+        !matches!(self.status.as_str(), "stale" | "superseded")
+    }
+}
+
+/// Where one of a page's outcomes is recorded.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RevisionRef {
+    pub at: Position,
+    pub(crate) event: usize,
+    pub content: Option<Hash>,
+    pub(crate) inputs: Hash,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Totals {
+    pub pages: u64,
+    /// Depends only on the paths and bytes of the pages.
+    pub wiki_revision: Hash,
+    pub renderer: u32,
+}
+
+/// One page's share of the wiki revision.
+pub(crate) fn wiki_share(path: &str, revision: Option<&Revision>) -> Hash {
+    revision.map_or_else(Hash::default, |revision| Hash::of(key([path.as_bytes(), &revision.content.0])))
+}
+
+/// The supports that stand once a write has left `blocks` and added `added`.
+pub(crate) fn standing_after(
+    before: &[Support],
+    blocks: impl IntoIterator<Item = u64>,
+    added: &[Support],
+) -> Vec<Support> {
+    let showing: HashSet<u64> = blocks.into_iter().collect();
+    let narrowed = before.iter().chain(added).filter_map(|support| {
+        let blocks: Vec<u64> = support.blocks.iter().copied().filter(|block| showing.contains(block)).collect();
+        (support.blocks.is_empty() || !blocks.is_empty()).then(|| Support { blocks, ..support.clone() })
+    });
+    narrowed.collect()
+}
+
+pub(super) fn select_renderer(state: &mut Store, renderer: u32) -> Result<()> {
+    state.update(&TOTALS, [], |totals| totals.renderer = totals.renderer.max(renderer))
+}
+
+pub(super) fn resolved(state: &mut Store, at: Position, page: PageId, flags: &[FlagId]) -> Result<()> {
+    state.put(&RESOLVED, key([&page.to_be_bytes(), &at.key()]), &(at.id, flags.to_vec()))
+}
+
+pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &VaultEvent) -> Result<()> {
+    let Some(Outcome { page: id, path, base, inputs, revision }) = event.outcome() else { return Ok(()) };
+    let id_key = id.to_be_bytes();
+    let before = state.get(&PAGES, id_key)?.unwrap_or_default();
+    let (inputs, supports) = match (event, revision) {
+        (VaultEvent::PageSettled(settlement), _) => (*inputs, settlement.supports.clone()),
+        (VaultEvent::PageWritten(write), Some(revision)) => {
+            let blocks = revision.blocks.iter().map(|block: &Block| block.id);
+            (*inputs ^ at.id, standing_after(&before.supports, blocks, &write.supports))
+        }
+        _ => (*inputs ^ at.id, Vec::new()),
+    };
+
+    let added = if let VaultEvent::PageWritten(write) = event { write.supports.as_slice() } else { &[] };
+
+    let mut page = Page { id: *id, ..before.clone() };
+    page.heads.retain(|head, _| !base.contains(head));
+    page.heads.insert(at.id, inputs);
+    page.paths.insert(path.clone());
+    if at > page.at {
+        (page.at, page.path, page.revision) = (at, path.clone(), revision.clone());
+    }
+    page.supports = if page.inputs().is_some() { supports } else { Vec::new() };
+
+    list(state, &before, false)?;
+    list(state, &page, true)?;
+    state.put(&PAGES, id_key, &page)?;
+    match [&before, &page]
+        .map(|page| page.supports.iter().any(|support| matches!(support.ground, Ground::Rival { .. })))
+    {
+        [_, true] => state.put(&WITH_RIVALS, id_key, id)?,
+        [true, false] => state.remove(&WITH_RIVALS, id_key),
+        [false, false] => {}
+    }
+    state.put(&EVER_AT, key([path.as_bytes(), &id_key]), id)?;
+    let reworded = added.iter().flat_map(|support| match &support.ground {
+        Ground::Rewording { sources } => sources.as_slice(),
+        _ => &[],
+    });
+    for source in event.sources().into_iter().chain(reworded.map(String::as_str)).collect::<BTreeSet<_>>() {
+        state.put(&EVER_FED, key([source.as_bytes(), &id_key]), id)?;
+    }
+    let content = revision.as_ref().map(|revision| revision.content);
+    state.put(&REVISIONS, key([&id_key, &at.key()]), &RevisionRef { at, event: index, content, inputs })
+}
+
+/// Adds a page to the listings, names and totals, or takes it out of them.
+fn list(state: &mut Store, page: &Page, shown: bool) -> Result<()> {
+    let Some(listing) = page.listing() else { return Ok(()) };
+    let counted = |count: u64| if shown { count + 1 } else { count.saturating_sub(1) };
+    name_rows::list(state, page, &listing, shown)?;
+    let listing_key = key([names::folder(&page.path).as_bytes(), page.path.as_bytes(), &page.id.to_be_bytes()]);
+    match shown {
+        true => state.put(&LISTINGS, listing_key, &listing)?,
+        false => state.remove(&LISTINGS, listing_key),
+    }
+    let mut folder = names::folder(&page.path);
+    while folder.contains('/') {
+        let folder_key = key([names::folder(folder).as_bytes(), folder.as_bytes()]);
+        match counted(state.get(&FOLDERS, &folder_key)?.map_or(0, |(_, count)| count)) {
+            0 => state.remove(&FOLDERS, folder_key),
+            count => state.put(&FOLDERS, folder_key, &(folder.to_owned(), count))?,
+        }
+        folder = names::folder(folder);
+    }
+    state.update(&TOTALS, [], |totals| {
+        totals.pages = counted(totals.pages);
+        totals.wiki_revision = totals.wiki_revision ^ wiki_share(&page.path, page.revision.as_ref());
+    })
+}
+
+impl VaultLog {
+    pub fn totals(&self) -> Result<Totals> {
+        Ok(self.store.get(&TOTALS, [])?.unwrap_or_default())
+    }
+
+    /// The page with this id, even if it is gone.
+    pub fn page(&self, id: PageId) -> Result<Option<Page>> {
+        self.store.get(&PAGES, id.to_be_bytes())
+    }
+
+    pub(crate) fn known_page(&self, id: PageId) -> Result<Page> {
+        self.page(id)?.ok_or_else(|| self.store.damaged(format!("page {id} has no state")))
+    }
+
+    /// Every page that shows, by path.
+    pub fn listings(&self) -> Result<Vec<Listing>> {
+        let mut listings = self.store.scan(&LISTINGS, [])?;
+        listings.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(listings)
+    }
+
+    /// The pages directly in `folder`, by path.
+    pub fn listings_in(&self, folder: &str) -> Result<Vec<Listing>> {
+        self.store.scan(&LISTINGS, key([folder.as_bytes()]))
+    }
+
+    /// The folders directly in `folder` that hold a page at any depth.
+    pub fn folders_in(&self, folder: &str) -> Result<Vec<String>> {
+        Ok(self.store.scan(&FOLDERS, key([folder.as_bytes()]))?.into_iter().map(|(path, _)| path).collect())
+    }
+
+    pub fn listing_at(&self, path: &str) -> Result<Option<Listing>> {
+        let here = key([names::folder(path).as_bytes(), path.as_bytes()]);
+        Ok(self.store.scan(&LISTINGS, here)?.into_iter().next())
+    }
+
+    /// The page that shows at exactly `path`.
+    pub fn page_at(&self, path: &str) -> Result<Option<Page>> {
+        self.listing_at(path)?.map(|listing| self.known_page(listing.id)).transpose()
+    }
+
+    pub fn pages_ever_at(&self, path: &str) -> Result<Vec<PageId>> {
+        self.store.scan(&EVER_AT, key([path.as_bytes()]))
+    }
+
+    /// The pages that a run over `source` wrote to, or that cited it, at any time.
+    pub fn pages_ever_fed_by(&self, source: &str) -> Result<Vec<PageId>> {
+        self.store.scan(&EVER_FED, key([source.as_bytes()]))
+    }
+
+    pub(crate) fn pages_with_rivals(&self) -> Result<Vec<PageId>> {
+        self.store.scan(&WITH_RIVALS, [])
+    }
+
+    /// Every outcome of a page, oldest first.
+    pub fn revisions(&self, page: PageId) -> Result<Vec<RevisionRef>> {
+        self.store.scan(&REVISIONS, key([&page.to_be_bytes()]))
+    }
+
+    /// Where `transaction` changed `page`, if this log knows of it.
+    pub fn revision_ref(&self, page: PageId, transaction: Hash) -> Result<Option<RevisionRef>> {
+        let Some(at) = self.position(transaction)? else { return Ok(None) };
+        self.store.get(&REVISIONS, key([&page.to_be_bytes(), &at.key()]))
+    }
+
+    pub(crate) fn page_event(&self, reference: &RevisionRef) -> Result<VaultEvent> {
+        let event = self.transaction(reference.at.id)?.body.events.get(reference.event).cloned();
+        event.filter(|event| event.outcome().is_some()).ok_or_else(|| self.store.damaged("a revision has no event"))
+    }
+
+    pub(crate) fn outcome(&self, reference: &RevisionRef) -> Result<Outcome> {
+        self.page_event(reference)?.outcome().cloned().ok_or_else(|| self.store.damaged("a revision has no outcome"))
+    }
+
+    /// The flags on `page` that someone has accepted.
+    pub(crate) fn resolved_flags(&self, page: PageId, liveness: &Liveness) -> Result<BTreeSet<FlagId>> {
+        let mut resolved = BTreeSet::new();
+        for (transaction, flags) in self.store.scan(&RESOLVED, key([&page.to_be_bytes()]))? {
+            if !liveness.is_undone(transaction)? {
+                resolved.extend(flags);
+            }
+        }
+        Ok(resolved)
+    }
+}

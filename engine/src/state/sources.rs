@@ -1,0 +1,205 @@
+//! Sources, their snapshots, and the runs that were applied from them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::history::only_match;
+use super::{Liveness, key};
+use crate::events::{AppliedRun, Capture, Mark};
+use crate::log::{Position, Store, Table};
+use crate::{Code, Error, Result, Timestamp, VaultLog};
+
+const SOURCES: Table<SourceRecord> = Table::new(b's');
+const BY_CONTENT: Table<String> = Table::new(b'S');
+const RUNS: Table<(Position, AppliedRun)> = Table::new(b'r');
+const RUNS_BY_SOURCE: Table<String> = Table::new(b'R');
+
+/// Everything ever said of a source, undone or not.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct SourceRecord {
+    pub captures: Vec<(Position, Capture)>,
+    pub marks: BTreeMap<Position, Mark>,
+}
+
+/// A source as it stands.
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// Each snapshot once, oldest first. Never empty.
+    pub snapshots: Vec<Capture>,
+    latest: usize,
+    pub updated_at: Timestamp,
+    /// `Withdrawn` or `Tombstoned`, unless it is active.
+    pub mark: Option<Mark>,
+}
+
+impl Source {
+    /// The capture that made the source, and so holds its kind, URI and title.
+    pub fn first(&self) -> &Capture {
+        &self.snapshots[0]
+    }
+
+    pub fn id(&self) -> &str {
+        &self.first().source
+    }
+
+    pub fn latest(&self) -> &Capture {
+        &self.snapshots[self.latest]
+    }
+
+    pub fn snapshot(&self, id: &str) -> Option<&Capture> {
+        self.snapshots.iter().find(|capture| capture.snapshot == id)
+    }
+
+    pub fn find_snapshot(&self, prefix: &str) -> Result<&Capture> {
+        let cause = format!("source {} has no snapshot `{prefix}`", self.id());
+        let missing = Error::new(Code::SourceNotFound, cause, format!("Run `lore source history {}`", self.id()));
+        only_match(
+            prefix,
+            self.snapshots.iter().filter(|capture| capture.snapshot.starts_with(prefix)).collect(),
+            missing,
+        )
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.mark.is_none()
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        self.mark == Some(Mark::Withdrawn)
+    }
+
+    pub fn status(&self) -> &'static str {
+        if self.is_active() { "active" } else { "tombstoned" }
+    }
+}
+
+/// A run that was applied, and whether it still counts.
+#[derive(Clone, Debug)]
+pub struct Compilation {
+    pub position: Position,
+    pub run: AppliedRun,
+    pub rolled_back: bool,
+}
+
+impl Compilation {
+    pub fn status(&self) -> &'static str {
+        if self.rolled_back { "rolled_back" } else { "applied" }
+    }
+}
+
+pub(super) fn captured(state: &mut Store, position: Position, capture: &Capture) -> Result<()> {
+    state.put(&BY_CONTENT, key([capture.snapshot.as_bytes(), capture.source.as_bytes()]), &capture.source)?;
+    state.update(&SOURCES, &capture.source, |record| {
+        record.captures.push((position, capture.clone()));
+        record.captures.sort_by_key(|(position, _)| *position);
+    })
+}
+
+pub(super) fn marked(state: &mut Store, position: Position, source: &str, mark: Mark) -> Result<()> {
+    state.update(&SOURCES, source, |record| _ = record.marks.insert(position, mark))
+}
+
+pub(super) fn compiled(state: &mut Store, position: Position, run: &AppliedRun) -> Result<()> {
+    // A copied device can apply one run twice. The earlier is its record, whichever arrives first.
+    state.put(&RUNS_BY_SOURCE, key([run.source.as_bytes(), run.run.as_bytes()]), &run.run)?;
+    match state.get(&RUNS, &run.run)? {
+        Some((earlier, _)) if earlier < position => Ok(()),
+        _ => state.put(&RUNS, &run.run, &(position, run.clone())),
+    }
+}
+
+impl VaultLog {
+    pub(crate) fn source_record(&self, id: &str) -> Result<SourceRecord> {
+        Ok(self.store.get(&SOURCES, id)?.unwrap_or_default())
+    }
+
+    pub fn source(&self, id: &str) -> Result<Option<Source>> {
+        standing(self.source_record(id)?, &Liveness::now(self))
+    }
+
+    /// Every source, by id.
+    pub fn sources(&self) -> Result<Vec<Source>> {
+        self.sources_starting("")
+    }
+
+    fn sources_starting(&self, prefix: &str) -> Result<Vec<Source>> {
+        let liveness = Liveness::now(self);
+        let records = self.store.scan(&SOURCES, prefix)?.into_iter();
+        records.filter_map(|record| standing(record, &liveness).transpose()).collect()
+    }
+
+    /// The source with this id, or unique prefix of one.
+    pub fn find_source(&self, prefix: &str) -> Result<Source> {
+        let cause = format!("no source has the id `{prefix}`");
+        let missing = Error::new(Code::SourceNotFound, cause, "Run `lore source list` to see the ids");
+        only_match(prefix, self.sources_starting(prefix)?, missing)
+    }
+
+    /// The sources that have, or once had, a snapshot with this id.
+    pub fn sources_with(&self, snapshot: &str) -> Result<Vec<Source>> {
+        let ids = self.store.scan(&BY_CONTENT, key([snapshot.as_bytes()]))?;
+        ids.iter().filter_map(|id| self.source(id).transpose()).collect()
+    }
+
+    /// The ids of the other active sources whose content is, or was, that of one of `source`'s snapshots.
+    pub fn twins_of(&self, source: &Source) -> Result<Vec<String>> {
+        let mut twins = BTreeSet::new();
+        for Capture { snapshot, .. } in &source.snapshots {
+            let others = self
+                .sources_with(snapshot)?
+                .into_iter()
+                .filter(|other| other.is_active() && other.snapshot(snapshot).is_some());
+            twins.extend(others.map(|other| other.id().to_owned()).filter(|other| other != source.id()));
+        }
+        Ok(twins.into_iter().collect())
+    }
+
+    pub fn compilation(&self, run: &str) -> Result<Option<Compilation>> {
+        self.store.get(&RUNS, run)?.map(|row| judged(row, &Liveness::now(self))).transpose()
+    }
+
+    /// The applied runs whose ids start with `prefix`.
+    pub fn compilations_starting(&self, prefix: &str) -> Result<Vec<Compilation>> {
+        let liveness = Liveness::now(self);
+        self.store.scan(&RUNS, prefix)?.into_iter().map(|row| judged(row, &liveness)).collect()
+    }
+
+    /// The runs applied from `source`, oldest first.
+    pub fn compilations_of(&self, source: &str) -> Result<Vec<Compilation>> {
+        let runs = self.store.scan(&RUNS_BY_SOURCE, key([source.as_bytes()]))?;
+        let mut found = runs.iter().filter_map(|run| self.compilation(run).transpose()).collect::<Result<Vec<_>>>()?;
+        found.sort_by_key(|compilation| compilation.position);
+        Ok(found)
+    }
+
+    pub fn is_compiled(&self, source: &str, snapshot: &str) -> Result<bool> {
+        Ok(self.compilations_of(source)?.iter().any(|done| !done.rolled_back && done.run.snapshot == snapshot))
+    }
+}
+
+fn judged((position, run): (Position, AppliedRun), liveness: &Liveness) -> Result<Compilation> {
+    let rolled_back = liveness.is_undone(position.id)? || liveness.is_withdrawn(&run.source, &run.outlived)?;
+    Ok(Compilation { position, run, rolled_back })
+}
+
+fn standing(record: SourceRecord, liveness: &Liveness) -> Result<Option<Source>> {
+    let mut source = Source { snapshots: Vec::new(), latest: 0, updated_at: Timestamp::default(), mark: None };
+    for (position, capture) in record.captures {
+        if liveness.keeps_captures(position.id)? {
+            let known = source.snapshots.iter().position(|known| known.snapshot == capture.snapshot);
+            source.latest = known.unwrap_or(source.snapshots.len());
+            source.updated_at = capture.at;
+            source.snapshots.extend(known.is_none().then_some(capture));
+        }
+    }
+    for (position, mark) in record.marks {
+        source.mark = match mark {
+            _ if liveness.is_undone(position.id)? => source.mark,
+            Mark::Restored => None,
+            Mark::Tombstoned => source.mark.or(Some(mark)),
+            Mark::Withdrawn => Some(mark),
+        };
+    }
+    Ok((!source.snapshots.is_empty()).then_some(source))
+}

@@ -1,0 +1,59 @@
+//! Text as people save it, and the ways that lore points into it.
+
+mod decode;
+mod lines;
+pub mod names;
+
+pub use decode::decode;
+pub use lines::{Lines, Locator};
+
+/// Whether `c` belongs to a script that is written without spaces between words, or to Hangul.
+pub fn is_cjk(c: char) -> bool {
+    matches!(c, '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}'
+        | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
+}
+
+/// The distinct lowercase words of `text`, each CJK character counting as one.
+pub(crate) fn words(text: &str) -> std::collections::BTreeSet<String> {
+    let mut words = std::collections::BTreeSet::new();
+    for run in text.split(|c: char| !c.is_alphanumeric()) {
+        words.extend(run.chars().filter(|c| is_cjk(*c)).map(String::from));
+        words.extend(run.split(is_cjk).filter(|word| !word.is_empty()).map(str::to_lowercase));
+    }
+    words
+}
+
+/// `text` with each run of whitespace as one space, and no control characters.
+pub fn one_line(text: &str) -> String {
+    let pieces = text.split(|c: char| c.is_whitespace() || c.is_control());
+    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// At most `limit` characters of `text`, with an ellipsis where it was cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(limit.saturating_sub(1)).collect::<String>().trim_end().to_owned() + "…",
+    }
+}
+
+/// One line of Markdown that displays as exactly `text`.
+pub fn escape_markdown(text: &str) -> String {
+    let chars: Vec<char> = one_line(text).chars().collect();
+    let in_word =
+        |n: usize| n > 0 && chars[n - 1].is_alphanumeric() && chars.get(n + 1).is_some_and(|c| c.is_alphanumeric());
+    let starts_entity = |n: usize| chars.get(n + 1).is_some_and(|c| c.is_alphabetic() || *c == '#');
+    let mut escaped = String::new();
+    for (n, &c) in chars.iter().enumerate() {
+        if "\\`*[]<>|~".contains(c) || (c == '_' && !in_word(n)) || (c == '&' && starts_entity(n)) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// "1 page", "2 pages".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

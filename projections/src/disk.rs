@@ -1,0 +1,193 @@
+//! The vault's folder. Paths are relative to its root, with forward slashes.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use lore_engine::text::names;
+use lore_engine::{Code, Error, Result};
+
+/// One name for every write, so that the next write in a folder clears away what a crash left.
+const PARTIAL: &str = ".lore-partial";
+/// The coarsest clock of any file system in use, which is FAT's.
+pub(crate) const CLOCK_TICK: Duration = Duration::from_secs(2);
+const FOLDERS_THAT_STAY: [&str; 5] = ["wiki", "wiki/pages", "raw", "raw/sources", "log/segments"];
+
+pub struct Disk {
+    root: PathBuf,
+    plain_folders: RefCell<HashSet<String>>,
+}
+
+impl Disk {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), plain_folders: RefCell::default() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root.join(path)
+    }
+
+    fn failed(&self, verb: &str, path: &str) -> impl Fn(io::Error) -> Error {
+        let (verb, path) = (verb.to_owned(), self.path(path));
+        move |error| Error::storage(&verb, &path, &error)
+    }
+
+    /// What is at `path`, without following a link. `None` only if nothing is.
+    pub fn metadata(&self, path: &str) -> Result<Option<Metadata>> {
+        match fs::symlink_metadata(self.path(path)) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            other => other.map(Some).map_err(self.failed("read", path)),
+        }
+    }
+
+    /// Refuses a path that is, or passes through, a symbolic link.
+    pub fn refuse_links(&self, path: &str) -> Result<()> {
+        let mut part = path;
+        while !part.is_empty() && !self.plain_folders.borrow().contains(part) {
+            if self.metadata(part)?.is_some_and(|found| found.is_symlink()) {
+                let cause =
+                    format!("{} is a symbolic link, which could lead out of the vault", self.path(part).display());
+                return Err(Error::new(Code::PathEscapesVault, cause, "Put the real file or folder in its place"));
+            }
+            part = names::folder(part);
+        }
+        self.plain_folders.borrow_mut().insert(names::folder(path).to_owned());
+        Ok(())
+    }
+
+    pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        match fs::read(self.path(path)) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            other => other.map(Some).map_err(self.failed("read", path)),
+        }
+    }
+
+    /// Everything under `folder` that is not a folder, by path. Dot names are not ours.
+    /// A folder that cannot be listed is an error, never an empty one.
+    pub fn walk(&self, folder: &str) -> Result<Vec<(String, Metadata)>> {
+        self.refuse_links(folder)?;
+        let (mut open, mut found) = (Vec::from_iter(self.metadata(folder)?.map(|_| folder.to_owned())), Vec::new());
+        while let Some(folder) = open.pop() {
+            for entry in fs::read_dir(self.path(&folder)).map_err(self.failed("list", &folder))? {
+                let entry = entry.map_err(|error| self.failed("list", &folder)(error))?;
+                let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
+                    continue;
+                };
+                let path = format!("{folder}/{name}");
+                match entry.metadata() {
+                    Ok(metadata) if metadata.is_dir() => open.push(path),
+                    Ok(metadata) => found.push((path, metadata)),
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    Err(error) => return Err(self.failed("read", &path)(error)),
+                }
+            }
+        }
+        found.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(found)
+    }
+
+    pub fn make_folder(&self, folder: &str) -> Result<()> {
+        self.refuse_links(folder)?;
+        fs::create_dir_all(self.path(folder)).map_err(self.failed("create", folder))
+    }
+
+    /// Replaces a file in one step. Its time is set a tick back, so that any later edit gives it another.
+    pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        self.replace(path, bytes, |file| file.set_modified(SystemTime::now() - CLOCK_TICK))
+    }
+
+    /// The same, and the file is on the disk when this returns.
+    pub fn write_durably(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        self.replace(path, bytes, File::sync_all)?;
+        self.sync_folder(names::folder(path))
+    }
+
+    fn replace(&self, path: &str, bytes: &[u8], finish: impl Fn(&File) -> io::Result<()>) -> Result<()> {
+        self.refuse_links(path)?;
+        let (folder, target) = (self.path(names::folder(path)), self.path(path));
+        let partial = folder.join(PARTIAL);
+        let written = (|| {
+            let mut file = File::create_new(&partial).or_else(|_| {
+                let _ = fs::remove_file(&partial);
+                fs::create_dir_all(&folder).and_then(|()| File::create_new(&partial))
+            })?;
+            file.write_all(bytes)?;
+            finish(&file)?;
+            drop(file);
+            fs::rename(&partial, &target)
+        })();
+        written.inspect_err(|_| _ = fs::remove_file(&partial)).map_err(self.failed("write", path))
+    }
+
+    /// Removes a file, and the folders that this leaves empty.
+    pub fn remove(&self, path: &str) -> Result<()> {
+        self.refuse_links(path)?;
+        match fs::remove_file(self.path(path)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(self.failed("remove", path)(error)),
+            _ => {}
+        }
+        let mut folder = names::folder(path);
+        while folder.contains('/') && !FOLDERS_THAT_STAY.contains(&folder) && fs::remove_dir(self.path(folder)).is_ok()
+        {
+            folder = names::folder(folder);
+        }
+        Ok(())
+    }
+
+    /// Puts a copy of a file under `.lore/aside/`, never over an earlier one, and says where.
+    pub fn copy_aside(&self, path: &str) -> Result<String> {
+        let mut aside = format!(".lore/aside/{}", path.trim_start_matches(".lore/"));
+        for number in 2.. {
+            if self.metadata(&aside)?.is_none() {
+                break;
+            }
+            aside = format!(".lore/aside/{}.{number}", path.trim_start_matches(".lore/"));
+        }
+        self.make_folder(names::folder(&aside))?;
+        let (from, to) = (self.path(path), self.path(&aside));
+        // A link takes no space, which a full disk may lack. The original is only ever replaced, not changed.
+        fs::hard_link(&from, &to)
+            .or_else(|_| fs::copy(&from, &to).map(drop))
+            .map_err(self.failed("set aside", path))?;
+        Ok(aside)
+    }
+
+    pub fn move_aside(&self, path: &str) -> Result<String> {
+        let aside = self.copy_aside(path)?;
+        self.remove(path).map(|()| aside)
+    }
+
+    /// Waits until the writes and removals of `paths` are on the disk.
+    pub(crate) fn sync(&self, paths: &[String]) -> Result<()> {
+        #[cfg(target_os = "linux")]
+        if paths.len() > 64 {
+            let whole = File::open(self.path("wiki")).and_then(|wiki| Ok(rustix::fs::syncfs(wiki)?));
+            return whole.map_err(self.failed("sync", "wiki"));
+        }
+        for path in paths {
+            match File::options().write(true).open(self.path(path)) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                file => file.and_then(|file| file.sync_all()).map_err(self.failed("sync", path))?,
+            }
+        }
+        let folders = paths.iter().flat_map(|path| {
+            std::iter::successors(Some(names::folder(path)), |folder| folder.rsplit_once('/').map(|(parent, _)| parent))
+        });
+        folders.collect::<BTreeSet<_>>().into_iter().try_for_each(|folder| self.sync_folder(folder))
+    }
+
+    fn sync_folder(&self, folder: &str) -> Result<()> {
+        match File::open(self.path(folder)) {
+            Ok(opened) if cfg!(unix) => opened.sync_all().map_err(self.failed("sync", folder)),
+            // Windows cannot open a folder this way, and a folder that was removed has nothing to sync.
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! `index.md` for each folder, and `wiki/log.md`, in the forms of OKF 0.2.
+//!
+//! These bytes are part of the format. A change to them needs a new renderer version, with this one kept.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lore_engine::events::RENDERER;
+use lore_engine::state::Entry;
+use lore_engine::text::names::{self, as_destination};
+use lore_engine::text::{escape_markdown, shorten};
+use lore_engine::{Error, Result, VaultLog};
+
+const LOG: &str = "wiki/log.md";
+const LOG_ENTRIES: usize = 200;
+const PATHS_PER_ENTRY: usize = 10;
+
+pub(super) fn check_renderer(log: &VaultLog) -> Result<()> {
+    if log.totals()?.renderer > RENDERER { Err(Error::newer_format("this vault's index layout")) } else { Ok(()) }
+}
+
+fn index_of(folder: &str) -> String {
+    format!("{folder}/index.md")
+}
+
+/// The generated files that a change at any of `paths` can alter, each after those of the folders above it.
+pub(super) fn affected_by(paths: &BTreeSet<String>, log_has_grown: bool) -> Vec<String> {
+    let mut folders = BTreeSet::from_iter(log_has_grown.then_some("wiki"));
+    for path in paths {
+        folders.extend(std::iter::successors(Some(names::folder(path)), |folder| {
+            folder.rsplit_once('/').map(|(parent, _)| parent)
+        }));
+    }
+    let log = (log_has_grown || paths.contains(LOG)).then(|| LOG.to_owned());
+    log.into_iter().chain(folders.into_iter().map(index_of)).collect()
+}
+
+/// `None` if there should be no generated file at `path`.
+pub(super) fn render(log: &VaultLog, path: &str) -> Result<Option<String>> {
+    match path {
+        LOG => Ok(Some(change_log(&log.journal(LOG_ENTRIES)?))),
+        _ if path == index_of(names::folder(path)) => index(log, names::folder(path)),
+        _ => Ok(None),
+    }
+}
+
+fn index(log: &VaultLog, folder: &str) -> Result<Option<String>> {
+    let mut groups: BTreeMap<String, String> = BTreeMap::new();
+    for page in log.listings_in(folder)? {
+        let group =
+            if page.is_current() { page.page_type.clone() } else { format!("{} / {}", page.page_type, page.status) };
+        let (title, name) = (escape_markdown(&shorten(&page.title, 200)), as_destination(names::file_name(&page.path)));
+        let description =
+            page.description.map_or(String::new(), |text| format!(" - {}", escape_markdown(&shorten(&text, 200))));
+        *groups.entry(group).or_default() += &format!("* [{title}]({name}){description}\n");
+    }
+    let mut sections: Vec<String> =
+        groups.iter().map(|(group, lines)| format!("# {}\n\n{lines}", escape_markdown(group))).collect();
+    let folder_line = |path: &String| {
+        let name = names::file_name(path);
+        format!("* [{}]({}/index.md)\n", escape_markdown(name), as_destination(name))
+    };
+    let folders: String = log.folders_in(folder)?.iter().map(folder_line).collect();
+    sections.extend((!folders.is_empty()).then(|| format!("# Folders\n\n{folders}")));
+    Ok(match (folder, sections.join("\n")) {
+        ("wiki", body) if body.is_empty() => Some("---\nokf_version: \"0.2\"\n---\n\n# Wiki\n\nNo pages yet.\n".into()),
+        ("wiki", body) => Some(format!("---\nokf_version: \"0.2\"\n---\n\n{body}")),
+        (_, body) => Some(body).filter(|body| !body.is_empty()),
+    })
+}
+
+fn change_log(entries: &[Entry]) -> String {
+    let (mut text, mut date) = (String::from("# Change log\n"), String::new());
+    for entry in entries {
+        if date != entry.time.date() {
+            date = entry.time.date();
+            text += &format!("\n## {date}\n\n");
+        }
+        let (kind, summary, actor) =
+            (escape_markdown(&entry.kind), escape_markdown(&entry.summary), escape_markdown(&entry.actor));
+        text += &format!("* **{kind}**: {summary} ({actor}, `{}`)\n", entry.position.id.short());
+        // Plain text rather than links, since the pages may since have moved or gone.
+        for path in entry.paths.iter().take(PATHS_PER_ENTRY) {
+            text += &format!("  * {}\n", escape_markdown(path));
+        }
+        if entry.paths.len() > PATHS_PER_ENTRY {
+            text += &format!("  * and {} more\n", entry.paths.len() - PATHS_PER_ENTRY);
+        }
+    }
+    text
+}

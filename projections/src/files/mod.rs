@@ -1,0 +1,256 @@
+//! `wiki/` and `raw/`. No file is overwritten or removed unless the log has its bytes, or it is first set aside.
+
+mod generated;
+mod manifest;
+mod raw;
+mod scan;
+mod tree;
+
+use std::collections::{BTreeSet, HashSet};
+
+use lore_engine::events::{PageId, VaultEvent};
+use lore_engine::log::{Cursor, Table};
+use lore_engine::state::RevisionRef;
+use lore_engine::text::names;
+use lore_engine::{Code, Hash, Result, VaultLog};
+pub use scan::{Held, Scan, Scope};
+pub use tree::{Difference, export};
+
+use self::manifest::{MANIFEST, Seen, Written};
+use self::tree::Content;
+use crate::disk::Disk;
+use crate::segments::Segments;
+use crate::{Cache, Projection, Touched};
+
+const NAME: &str = "files";
+/// Paths whose write had to wait: for a hand edit to be captured, or for another program to let go.
+const DEFERRED: Table<String> = Table::new(b'd');
+
+/// What a catch-up did, beyond the expected.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub files_written: usize,
+    /// Generated or raw files that were missing or edited, each with where the edited one now is.
+    pub restored: Vec<(String, Option<String>)>,
+    /// Pages that could not be written yet, each with the cause.
+    pub postponed: Vec<(String, String)>,
+}
+
+pub struct Files<'a> {
+    disk: &'a Disk,
+    cache: &'a mut Cache,
+    /// Paths under `wiki/` to look at again, though no new transaction names them.
+    dirty: BTreeSet<String>,
+    pub report: Report,
+}
+
+/// The transactions that the files may not reflect yet. `None` if there is no manifest to tell.
+struct Unprojected(Option<HashSet<Hash>>);
+
+impl Unprojected {
+    /// The revisions, of pages that were ever at `path`, that a crash or a `git pull` could have left there.
+    fn revisions(&self, log: &VaultLog, path: &str, written: Option<&Written>) -> Result<Vec<(PageId, RevisionRef)>> {
+        let base = written
+            .and_then(|written| written.page)
+            .map(|(_, transaction)| log.position(transaction))
+            .transpose()?
+            .flatten();
+        let is_unprojected = |revision: &RevisionRef| {
+            base.is_some_and(|base| revision.at > base)
+                || self.0.as_ref().is_none_or(|new| new.contains(&revision.at.id))
+        };
+        let mut found = Vec::new();
+        for page in log.pages_ever_at(path)? {
+            found.extend(log.revisions(page)?.into_iter().filter(is_unprojected).map(|revision| (page, revision)));
+        }
+        Ok(found)
+    }
+}
+
+impl<'a> Files<'a> {
+    pub fn new(disk: &'a Disk, cache: &'a mut Cache) -> Result<Self> {
+        let dirty = cache.rows.scan(&DEFERRED, [])?.into_iter().collect();
+        Ok(Self { disk, cache, dirty, report: Report::default() })
+    }
+
+    /// The segments over the same folder and cache, which must have a transaction before the files do.
+    pub fn segments(&mut self) -> Segments<'_> {
+        Segments::new(self.disk, self.cache)
+    }
+
+    fn unprojected(&self, log: &VaultLog) -> Result<Unprojected> {
+        let ids = self.progress(log)?.map(|from| (from..log.len()).map(|index| Ok(log.header(index)?.0)).collect());
+        Ok(Unprojected(ids.transpose()?))
+    }
+
+    /// A manifest of another log, such as one that was restored from a backup, may name files that this log lacks.
+    fn forget_foreign_manifest(&mut self, log: &VaultLog) -> Result<()> {
+        if self.progress(log)?.is_none() { self.cache.rows.clear(&MANIFEST) } else { Ok(()) }
+    }
+
+    /// Restores any file under `raw/` that is missing or was edited.
+    pub fn check_raw(&mut self, log: &VaultLog) -> Result<()> {
+        self.project(log, Touched { sources: Touched::everything(log)?.sources, ..Touched::default() })
+    }
+
+    fn project(&mut self, log: &VaultLog, mut touched: Touched) -> Result<()> {
+        generated::check_renderer(log)?;
+        touched.paths.append(&mut self.dirty);
+        for page in &touched.pages {
+            touched.paths.extend(log.page(*page)?.iter().flat_map(|page| page.paths()).cloned());
+        }
+        let mut generated = generated::affected_by(&touched.paths, self.progress(log)? != Some(log.len()));
+
+        // Removals come first: on some file systems the old name and the new are one file.
+        let mut pages = Vec::new();
+        for path in touched.paths.iter().filter(|path| !names::is_generated(path)) {
+            pages.push((log.page_at(path)?.and_then(|page| Some((page.id, page.at.id, page.revision?.content))), path));
+        }
+        pages.sort_by_key(|(page, _)| page.is_some());
+        let (unprojected, mut changed) = (self.unprojected(log)?, Vec::new());
+        for (page, path) in pages {
+            changed.extend(self.place_page(log, &unprojected, path, page)?.then(|| path.clone()));
+        }
+        // Otherwise a power loss could bring back an older file, which would look like an edit.
+        self.disk.sync(&changed)?;
+
+        for source in &touched.sources {
+            let wanted = raw::files(log, source)?;
+            for old in self.cache.rows.scan(&MANIFEST, raw::folder(source) + "/")? {
+                if wanted.iter().all(|(path, _)| *path != old.path) {
+                    self.place_derived(log, &old.path, None)?;
+                }
+            }
+            wanted.into_iter().try_for_each(|(path, content)| self.place_derived(log, &path, Some(content)))?;
+        }
+        // Deepest first, so that a folder goes with its index.
+        while let Some(path) = generated.pop() {
+            self.place_derived(log, &path, generated::render(log, &path)?.map(Content::Text))?;
+        }
+        self.cache.set_cursor(NAME, log.cursor()?)
+    }
+
+    /// Brings one page's file up to date, unless it holds an edit. Returns whether the disk changed.
+    fn place_page(
+        &mut self,
+        log: &VaultLog,
+        unprojected: &Unprojected,
+        path: &str,
+        page: Option<(PageId, Hash, Hash)>,
+    ) -> Result<bool> {
+        let written = self.cache.rows.get(&MANIFEST, path)?;
+        let wanted = page.map(|(_, _, content)| content);
+        let mut attempt = || -> Result<Option<bool>> {
+            let seen = Seen::at(self.disk, path, written.as_ref())?;
+            let found = seen.as_ref().map(|seen| seen.content);
+            let is_ours = match &seen {
+                Some(seen)
+                    if found != wanted && written.as_ref().is_none_or(|written| written.content != seen.content) =>
+                {
+                    let known = unprojected.revisions(log, path, written.as_ref())?;
+                    known.iter().any(|(_, revision)| revision.content == found)
+                        || (seen.is_blank && (wanted.is_some() || written.is_some()))
+                }
+                _ => true,
+            };
+            if !is_ours {
+                return Ok(None);
+            }
+            let changes = found != wanted;
+            let seen = if changes { self.put(log, path, wanted.map(Content::Blob))? } else { seen };
+            self.record(path, seen, page.map(|(id, at, _)| (id, at)), written.as_ref())?;
+            Ok(Some(changes))
+        };
+        let outcome = match attempt() {
+            Err(error) if matches!(error.code, Code::StorageError | Code::PathEscapesVault) => {
+                self.report.postponed.push((path.into(), error.to_string()));
+                None
+            }
+            outcome => outcome?,
+        };
+        // A stranger's file where nothing of ours belongs is the scan's business.
+        match (outcome.is_none() && (page.is_some() || written.is_some()), self.cache.rows.get(&DEFERRED, path)?) {
+            (true, None) => self.cache.rows.put(&DEFERRED, path, &path.to_owned())?,
+            (false, Some(_)) => self.cache.rows.remove(&DEFERRED, path),
+            _ => {}
+        }
+        Ok(outcome == Some(true))
+    }
+
+    /// Brings a raw or generated file up to date. An edited one is set aside.
+    fn place_derived(&mut self, log: &VaultLog, path: &str, wanted: Option<Content>) -> Result<()> {
+        let written = self.cache.rows.get(&MANIFEST, path)?;
+        if wanted.is_none() && written.is_none() {
+            return Ok(());
+        }
+        let mut seen = Seen::at(self.disk, path, written.as_ref())?;
+        if seen.as_ref().map(|seen| seen.content) != wanted.as_ref().map(Content::hash) {
+            match (&seen, &written) {
+                (Some(seen), _)
+                    if !seen.is_blank && written.as_ref().is_none_or(|written| written.content != seen.content) =>
+                {
+                    let aside = self.disk.copy_aside(path)?;
+                    // With no record of it, an index is more likely old than edited.
+                    let is_news = written.is_some() || !names::is_generated(path);
+                    self.report.restored.extend(is_news.then(|| (path.into(), Some(aside))));
+                }
+                (None | Some(Seen { is_blank: true, .. }), Some(_)) => self.report.restored.push((path.into(), None)),
+                _ => {}
+            }
+            seen = self.put(log, path, wanted)?;
+        }
+        self.record(path, seen, None, written.as_ref())
+    }
+
+    fn put(&mut self, log: &VaultLog, path: &str, content: Option<Content>) -> Result<Option<Seen>> {
+        let Some(content) = content else { return self.disk.remove(path).map(|()| None) };
+        self.disk.write(path, &content.bytes(log)?)?;
+        self.report.files_written += 1;
+        Seen::just_written(self.disk, path, content.hash()).map(Some)
+    }
+
+    fn record(
+        &mut self,
+        path: &str,
+        seen: Option<Seen>,
+        page: Option<(PageId, Hash)>,
+        before: Option<&Written>,
+    ) -> Result<()> {
+        match seen.map(|seen| Written { path: path.into(), content: seen.content, stamp: seen.stamp, page }) {
+            now if now.as_ref() == before => {}
+            Some(now) => self.cache.rows.put(&MANIFEST, path, &now)?,
+            None => self.cache.rows.remove(&MANIFEST, path),
+        }
+        Ok(())
+    }
+}
+
+impl Projection<VaultEvent> for Files<'_> {
+    fn cursor(&self) -> Result<Option<Cursor>> {
+        self.cache.cursor(NAME)
+    }
+
+    fn has_pending_work(&self) -> bool {
+        !self.dirty.is_empty()
+    }
+
+    fn advance(&mut self, log: &VaultLog, from: u64) -> Result<()> {
+        self.project(log, Touched::since(log, from)?)
+    }
+
+    /// Reads every file again, and writes those that differ from what the log gives.
+    fn rebuild(&mut self, log: &VaultLog) -> Result<()> {
+        self.forget_foreign_manifest(log)?;
+        let mut touched = Touched::everything(log)?;
+        touched.paths.extend(["wiki/index.md".into(), "wiki/log.md".into()]);
+        for written in self.cache.rows.scan(&MANIFEST, [])? {
+            match raw::source_of(&written.path) {
+                Some(source) => touched.sources.insert(source.into()),
+                None => touched.paths.insert(written.path.clone()),
+            };
+            self.cache.rows.put(&MANIFEST, written.path.clone(), &Written { stamp: None, ..written })?;
+        }
+        ["wiki/pages", "raw/sources"].into_iter().try_for_each(|folder| self.disk.make_folder(folder))?;
+        self.project(log, touched)
+    }
+}

@@ -1,0 +1,39 @@
+//! The files of one source under `raw/`, laid out as Lore lays them out.
+
+use lore_engine::{Error, Result, VaultLog, yaml};
+use serde::Serialize;
+
+use super::tree::Content;
+use crate::records::{Latest, Manifest, RunRecord, SourceRecord};
+
+pub(super) fn folder(source: &str) -> String {
+    format!("raw/sources/{source}")
+}
+
+pub(super) fn source_of(path: &str) -> Option<&str> {
+    path.strip_prefix("raw/sources/")?.split('/').next()
+}
+
+/// Empty if there is no such source.
+pub(super) fn files(log: &VaultLog, id: &str) -> Result<Vec<(String, Content)>> {
+    let Some(source) = log.source(id)? else { return Ok(Vec::new()) };
+    let folder = folder(id);
+    let mut files = vec![
+        (format!("{folder}/source.yaml"), record(SourceRecord::from(&source))?),
+        (format!("{folder}/latest.yaml"), record(Latest::from(&source))?),
+    ];
+    for capture in &source.snapshots {
+        let snapshot = format!("{folder}/snapshots/{}", capture.snapshot);
+        files.push((format!("{snapshot}/{}", capture.content_path), Content::Blob(capture.content)));
+        files.push((format!("{snapshot}/manifest.yaml"), record(Manifest::from(capture))?));
+    }
+    for compilation in log.compilations_of(id)?.iter().filter(|done| source.snapshot(&done.run.snapshot).is_some()) {
+        let path = format!("{folder}/compilations/{}/{}.yaml", compilation.run.snapshot, compilation.run.run);
+        files.push((path, record(RunRecord::from(compilation))?));
+    }
+    Ok(files)
+}
+
+fn record(record: impl Serialize) -> Result<Content> {
+    Ok(Content::Text(yaml::write(&serde_json::to_value(record).map_err(Error::internal)?)))
+}

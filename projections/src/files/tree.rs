@@ -1,0 +1,91 @@
+//! The whole of `wiki/` and `raw/` as a state gives them: to write elsewhere, or to compare with the disk.
+
+use std::collections::BTreeSet;
+
+use lore_engine::text::names;
+use lore_engine::{Hash, Result, VaultLog};
+
+use super::manifest::Seen;
+use super::{Files, generated, raw};
+use crate::disk::Disk;
+use crate::{Projection, Touched};
+
+pub(super) enum Content {
+    Blob(Hash),
+    Text(String),
+}
+
+impl Content {
+    pub(super) fn hash(&self) -> Hash {
+        match self {
+            Self::Blob(hash) => *hash,
+            Self::Text(text) => Hash::of(text),
+        }
+    }
+
+    pub(super) fn bytes(&self, log: &VaultLog) -> Result<Vec<u8>> {
+        match self {
+            Self::Blob(hash) => log.blob(*hash),
+            Self::Text(text) => Ok(text.clone().into_bytes()),
+        }
+    }
+}
+
+fn for_each_file(log: &VaultLog, mut visit: impl FnMut(&str, Content) -> Result<()>) -> Result<()> {
+    generated::check_renderer(log)?;
+    let (everything, mut paths) = (Touched::everything(log)?, BTreeSet::new());
+    for page in log.listings()?.into_iter().filter(|page| paths.insert(page.path.clone())) {
+        visit(&page.path, Content::Blob(page.content))?;
+    }
+    for path in generated::affected_by(&everything.paths, true) {
+        generated::render(log, &path)?.map_or(Ok(()), |text| visit(&path, Content::Text(text)))?;
+    }
+    for source in &everything.sources {
+        raw::files(log, source)?.into_iter().try_for_each(|(path, content)| visit(&path, content))?;
+    }
+    Ok(())
+}
+
+/// Writes every file into `target`, and returns how many there were.
+pub fn export(log: &VaultLog, target: &Disk) -> Result<usize> {
+    let mut count = 0;
+    for_each_file(log, |path, content| {
+        count += 1;
+        target.write(path, &content.bytes(log)?)
+    })?;
+    Ok(count)
+}
+
+/// A file that is not what the log gives.
+pub struct Difference {
+    pub path: String,
+    pub is_missing: bool,
+    /// People may edit pages, so such a difference is no damage.
+    pub is_page: bool,
+}
+
+impl Files<'_> {
+    /// Reads every file and changes none. What a crash left for the next catch-up is not a difference.
+    pub fn differences(&self, log: &VaultLog) -> Result<Vec<Difference>> {
+        let from = self.progress(log)?.unwrap_or(log.len());
+        let behind = Touched::since(log, from)?;
+        let unwritten = generated::affected_by(&behind.paths, from < log.len());
+        let mut differences = Vec::new();
+        for_each_file(log, |path, content| {
+            let source = raw::source_of(path);
+            if source.is_some_and(|source| behind.sources.contains(source))
+                || behind.paths.contains(path)
+                || unwritten.iter().any(|other| other == path)
+            {
+                return Ok(());
+            }
+            let found = Seen::at(self.disk, path, None)?.map(|seen| seen.content);
+            if found != Some(content.hash()) {
+                let is_page = source.is_none() && !names::is_generated(path);
+                differences.push(Difference { path: path.into(), is_missing: found.is_none(), is_page });
+            }
+            Ok(())
+        })?;
+        Ok(differences)
+    }
+}

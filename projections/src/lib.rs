@@ -1,0 +1,84 @@
+//! Everything that is derived from the logs: segments, files, the search index, links, usage, and reports on them.
+//!
+//! Catching up and rebuilding give the same bytes. Nothing rendered depends on the time of rendering, the locale
+//! or hash-map order. Nothing here knows the terminal, the network, or how a command is decided.
+//!
+//! This crate is a part of the `lore` binary. Its items are public only so that the other parts can reach them.
+#![doc(hidden)]
+
+mod cache;
+pub mod disk;
+pub mod files;
+pub mod links;
+pub mod records;
+pub mod reports;
+pub mod search;
+pub mod segments;
+pub mod usage;
+
+use std::collections::BTreeSet;
+
+pub use cache::Cache;
+use lore_engine::events::PageId;
+use lore_engine::log::{Cursor, Event, Log};
+use lore_engine::{Result, VaultLog};
+
+/// Something derived from a log, which remembers how much of the log it reflects.
+pub trait Projection<E: Event> {
+    fn cursor(&self) -> Result<Option<Cursor>>;
+
+    /// Takes in the transactions that arrived at `from` or later, and moves the cursor to the log's end.
+    fn advance(&mut self, log: &Log<E>, from: u64) -> Result<()>;
+
+    /// Makes it again from nothing, and moves the cursor to the log's end.
+    fn rebuild(&mut self, log: &Log<E>) -> Result<()>;
+
+    /// Whether it has work that no new transaction brought, such as a write that had to wait.
+    fn has_pending_work(&self) -> bool {
+        false
+    }
+
+    /// How many of the log's transactions it reflects, or `None` if it belongs to no state of this log.
+    fn progress(&self, log: &Log<E>) -> Result<Option<u64>> {
+        let Some(cursor) = self.cursor()? else { return Ok(None) };
+        Ok(log.has_passed(cursor)?.then_some(cursor.count))
+    }
+
+    fn catch_up(&mut self, log: &Log<E>) -> Result<()> {
+        match self.progress(log)? {
+            Some(count) if count == log.len() && !self.has_pending_work() => Ok(()),
+            Some(count) => self.advance(log, count),
+            None => self.rebuild(log),
+        }
+    }
+}
+
+/// What the transactions from some arrival onwards may have changed.
+#[derive(Default)]
+struct Touched {
+    pages: BTreeSet<PageId>,
+    paths: BTreeSet<String>,
+    sources: BTreeSet<String>,
+}
+
+impl Touched {
+    fn since(log: &VaultLog, from: u64) -> Result<Self> {
+        let mut touched = Self::default();
+        for index in from..log.len() {
+            let entry = log.entry(log.header(index)?.0)?;
+            touched.pages.extend(entry.pages);
+            touched.paths.extend(entry.paths);
+            touched.sources.extend(entry.sources);
+        }
+        Ok(touched)
+    }
+
+    fn everything(log: &VaultLog) -> Result<Self> {
+        let listings = log.listings()?;
+        Ok(Self {
+            pages: listings.iter().map(|listing| listing.id).collect(),
+            paths: listings.into_iter().map(|listing| listing.path).collect(),
+            sources: log.sources()?.iter().map(|source| source.id().to_owned()).collect(),
+        })
+    }
+}

@@ -1,0 +1,197 @@
+//! Whether the wiki's claims still rest on their sources, and what is left undone.
+
+use std::collections::{BTreeMap, HashMap};
+
+use lore_engine::decide::compile::quote_at;
+use lore_engine::events::{Evidence, Fields};
+use lore_engine::profile::{self, Profile};
+use lore_engine::state::device::DeviceRun;
+use lore_engine::state::{Listing, Source};
+use lore_engine::text::{Lines, names, one_line};
+use lore_engine::{Hash, Result, Timestamp, VaultLog, page, sha256};
+use serde::Serialize;
+
+use super::{Diagnostic, Validation, tally};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Reads no page or source text, so quotes and duplicate bodies go unchecked.
+    Quick,
+    Full,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Audit {
+    pub healthy: bool,
+    /// The totals include validation's; the list does not.
+    pub errors: usize,
+    pub warnings: usize,
+    pub validation: Validation,
+    pub coverage: Coverage,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Coverage {
+    pub sources: usize,
+    pub snapshots: usize,
+    pub latest_snapshots_compiled: usize,
+    pub wiki_pages: usize,
+    pub pages_with_evidence: usize,
+    pub incomplete_compile_runs: usize,
+}
+
+struct Auditor<'a> {
+    log: &'a VaultLog,
+    settings: &'a profile::Audit,
+    sources: BTreeMap<String, Source>,
+    coverage: Coverage,
+    diagnostics: Vec<Diagnostic>,
+    /// The first page to have each name that should be one page's alone.
+    firsts: HashMap<(&'static str, String), String>,
+    /// The quotes to check, by the text that they are from, so that each text is read once.
+    quotes: BTreeMap<Hash, Vec<(String, Evidence)>>,
+}
+
+/// `open_runs` are this device's runs that are neither applied, rejected nor cancelled.
+pub fn audit(
+    log: &VaultLog,
+    profile: &Profile,
+    validation: Validation,
+    open_runs: &[DeviceRun],
+    now: Timestamp,
+    depth: Depth,
+) -> Result<Audit> {
+    let sources = log.sources()?.into_iter().map(|source| (source.id().to_owned(), source)).collect();
+    let (coverage, diagnostics, firsts, quotes) = Default::default();
+    let mut auditor = Auditor { log, settings: &profile.audit, sources, coverage, diagnostics, firsts, quotes };
+    auditor.check_sources(now)?;
+    let listings = log.listings()?;
+    for listing in &listings {
+        let Some(revision) = log.page(listing.id)?.and_then(|page| page.revision) else { continue };
+        auditor.check_page(listing, &revision.fields)?;
+        if depth == Depth::Full && profile.audit.check_duplicate_pages {
+            let words = one_line(&page::prose(&log.text(revision.text)?));
+            auditor.check_unique("duplicate_page_content", "body", (!words.is_empty()).then(|| sha256(words)), listing);
+        }
+        if profile.audit.check_orphan_pages && listings.len() > 1 && !validation.linked.contains(&listing.path) {
+            auditor.warn("orphan_page", &listing.path, "It has no link to or from another page.");
+        }
+    }
+    if depth == Depth::Full {
+        auditor.check_quotes()?;
+    }
+    for run in open_runs.iter().filter(|run| run.updated_at < now.hours_before(profile.audit.stale_run_after_hours)) {
+        let message = format!(
+            "Run {0} is still {1}. Finish it, or run `lore compile cancel {0}`.",
+            run.prepared.run,
+            run.stage.status()
+        );
+        auditor.warn("incomplete_compile_run", ".lore", message);
+    }
+
+    let Auditor { coverage, mut diagnostics, .. } = auditor;
+    let coverage = Coverage { wiki_pages: listings.len(), incomplete_compile_runs: open_runs.len(), ..coverage };
+    let (errors, warnings) = tally(&mut diagnostics);
+    let (errors, warnings) = (errors + validation.errors, warnings + validation.warnings);
+    Ok(Audit { healthy: errors == 0, errors, warnings, validation, coverage, diagnostics })
+}
+
+impl Auditor<'_> {
+    fn warn(&mut self, code: &'static str, path: &str, message: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::warning(code, path, message));
+    }
+
+    fn check_sources(&mut self, now: Timestamp) -> Result<()> {
+        for (id, source) in &self.sources {
+            let (latest, path) = (source.latest(), format!("raw/sources/{id}"));
+            let is_compiled = self.log.is_compiled(id, &latest.snapshot)?;
+            self.coverage.sources += 1;
+            self.coverage.snapshots += source.snapshots.len();
+            self.coverage.latest_snapshots_compiled += usize::from(is_compiled);
+            if source.is_active() && !is_compiled && self.settings.check_uncompiled_latest_snapshots {
+                let message = format!("Its latest snapshot is not compiled. Run `lore compile prepare {id}`.");
+                self.diagnostics.push(Diagnostic::warning("uncompiled_latest_snapshot", &path, message));
+            }
+            if source.is_active() && latest.at < now.days_before(self.settings.stale_source_after_days) {
+                let message = format!("Its latest snapshot is from {}. Run `lore source sync {id}`.", latest.at.date());
+                self.diagnostics.push(Diagnostic::warning("stale_source", &path, message));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_page(&mut self, listing: &Listing, fields: &Fields) -> Result<()> {
+        let path = &listing.path;
+        self.coverage.pages_with_evidence += usize::from(!fields.evidence.is_empty());
+        if fields.evidence.is_empty() && listing.status == "active" && self.settings.require_evidence_for_active_pages {
+            self.warn("missing_evidence", path, "It is active and cites no source.");
+        }
+        fields.evidence.iter().for_each(|evidence| self.check_evidence(path, evidence));
+        self.check_unique("duplicate_concept_id", "lore.id", fields.concept_id.clone(), listing);
+        self.check_unique("duplicate_merge_key", "lore.merge_key", fields.merge_key.clone(), listing);
+        if self.settings.check_duplicate_pages && listing.page_type != "source" {
+            self.check_unique("duplicate_title", "title", Some(names::fold(&listing.title)), listing);
+        }
+        let superseded_by = fields.superseded_by.iter().map(|target| ("superseded_target_missing", target));
+        for (code, target) in
+            superseded_by.chain(fields.supersedes.iter().map(|target| ("supersedes_target_missing", target)))
+        {
+            if self.log.referenced(target)?.is_none() {
+                self.warn(code, path, format!("`{target}` names no page."));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_unique(&mut self, code: &'static str, what: &str, value: Option<String>, listing: &Listing) {
+        let first = value.map(|value| self.firsts.entry((code, value)).or_insert_with(|| listing.path.clone()).clone());
+        if let Some(first) = first.filter(|first| *first != listing.path) {
+            self.warn(code, &listing.path, format!("It has the same {what} as {first}."));
+        }
+    }
+
+    fn check_evidence(&mut self, path: &str, evidence: &Evidence) {
+        let Evidence { id, source_id, snapshot_id, .. } = evidence;
+        let mut report = |make: fn(&'static str, &str, String) -> Diagnostic, code, what: &str| {
+            self.diagnostics.push(make(code, path, format!("Evidence `{id}` {what}.")));
+        };
+        let (error, warning) = (
+            |code, path: &str, message| Diagnostic::error(code, path, message),
+            |code, path: &str, message| Diagnostic::warning(code, path, message),
+        );
+        let Some(source) = self.sources.get(source_id) else {
+            return report(error, "evidence_source_missing", &format!("cites {source_id}, which does not exist"));
+        };
+        let Some(text) = source.snapshot(snapshot_id).and_then(|capture| capture.text) else {
+            return report(
+                error,
+                "evidence_snapshot_missing",
+                &format!("cites {snapshot_id}, which is not a text of {source_id}"),
+            );
+        };
+        if source.latest().snapshot != *snapshot_id {
+            report(warning, "evidence_not_latest", &format!("cites an older snapshot of {source_id}"));
+        }
+        if !source.is_active() {
+            report(warning, "evidence_source_tombstoned", &format!("cites {source_id}, which is tombstoned"));
+        }
+        self.quotes.entry(text).or_default().push((path.into(), evidence.clone()));
+    }
+
+    fn check_quotes(&mut self) -> Result<()> {
+        for (text, quotes) in std::mem::take(&mut self.quotes) {
+            let text = self.log.text(text)?;
+            let lines = Lines::of(&text);
+            for (path, Evidence { id, locator, quote_sha256, .. }) in quotes {
+                let (code, cause) = match quote_at(&text, &lines, &locator) {
+                    Ok(quote) if sha256(quote).eq_ignore_ascii_case(&quote_sha256) => continue,
+                    Ok(_) => ("evidence_checksum_mismatch", format!("its hash is not that of {locator}")),
+                    Err(cause) => ("evidence_locator_invalid", cause),
+                };
+                self.diagnostics.push(Diagnostic::error(code, &path, format!("Evidence `{id}` is false: {cause}.")));
+            }
+        }
+        Ok(())
+    }
+}

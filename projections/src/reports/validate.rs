@@ -1,0 +1,88 @@
+//! Whether the vault's files and pages have the right form.
+
+use std::collections::BTreeSet;
+
+use lore_engine::text::decode;
+use lore_engine::{Result, VaultLog, yaml};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Diagnostic, tally};
+use crate::disk::Disk;
+use crate::links::Follower;
+
+const SETTINGS: [&str; 6] = [
+    "lore.yaml",
+    "schema/profile.yaml",
+    "schema/migrations.yaml",
+    "schema/concept.schema.json",
+    "schema/source.schema.json",
+    "schema/change-set.schema.json",
+];
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Validation {
+    pub valid: bool,
+    pub errors: usize,
+    pub warnings: usize,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The pages that link to another, or that another links to.
+    #[serde(skip)]
+    pub(super) linked: BTreeSet<String>,
+}
+
+/// `diagnostics` are what the command met on its way here, such as files that it restored.
+pub fn validate(
+    log: &VaultLog,
+    disk: &Disk,
+    check_links: bool,
+    mut diagnostics: Vec<Diagnostic>,
+) -> Result<Validation> {
+    for path in SETTINGS {
+        let Some(bytes) = disk.read(path)? else {
+            diagnostics.push(Diagnostic::error(
+                "missing_path",
+                path,
+                "It is missing. Run `lore init` to make it again.",
+            ));
+            continue;
+        };
+        let text = decode(&bytes).ok_or_else(|| "it is not text".to_owned());
+        let (code, parsed) = match path.ends_with(".json") {
+            true => (
+                "invalid_json_schema",
+                text.and_then(|text| serde_json::from_str(&text).map_err(|error| error.to_string())),
+            ),
+            false => ("invalid_yaml", text.and_then(|text| yaml::parse::<Value>(&text))),
+        };
+        let advice = "Mend it, or delete it and run `lore init`.";
+        diagnostics.extend(
+            parsed.err().map(|cause| Diagnostic::error(code, path, format!("It cannot be read: {cause}. {advice}"))),
+        );
+    }
+
+    let (mut follower, mut linked) = (Follower::new(log, disk), BTreeSet::new());
+    for listing in log.listings()? {
+        let Some(page) = log.page(listing.id)? else { continue };
+        let Some(fields) = page.revision.as_ref().map(|revision| &revision.fields) else { continue };
+        let finding = match (&fields.problem, fields.has_front_matter, &fields.page_type) {
+            (Some(problem), ..) => Some(("invalid_frontmatter", format!("Its front matter is not valid: {problem}."))),
+            (_, false, _) => Some(("missing_frontmatter", "It has no front matter. Add one with a `type`.".into())),
+            (_, _, None) => Some(("invalid_concept", "Its front matter has no `type`.".into())),
+            _ => None,
+        };
+        diagnostics.extend(finding.map(|(code, message)| Diagnostic::warning(code, &page.path, message)));
+        let outbound = follower.outbound(&page)?;
+        for target in outbound.broken.iter().filter(|_| check_links) {
+            diagnostics.push(Diagnostic::warning(
+                "broken_link",
+                &page.path,
+                format!("The link to `{target}` leads nowhere."),
+            ));
+        }
+        linked.extend((!outbound.pages.is_empty()).then_some(page.path));
+        linked.extend(outbound.pages);
+    }
+    let (errors, warnings) = tally(&mut diagnostics);
+    Ok(Validation { valid: errors == 0, errors, warnings, diagnostics, linked })
+}

@@ -1,0 +1,147 @@
+//! The search index over pages and the latest text of active sources. It may lag a write, and catches up before a read.
+
+mod passages;
+mod rank;
+mod schema;
+mod tokens;
+
+use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use lore_engine::events::VaultEvent;
+use lore_engine::log::Cursor;
+use lore_engine::{Error, Result, VaultLog};
+pub use passages::Passage;
+pub use rank::{PageMatch, Query};
+use tantivy::indexer::LogMergePolicy;
+use tantivy::{Index, IndexWriter, ReloadPolicy, Searcher, TantivyError};
+
+use self::schema::Fields;
+use crate::{Projection, Touched};
+
+/// Raise it whenever the schema or the terms change: the index is then built again.
+const VERSION: u32 = 1;
+const WRITER_BYTES: usize = 48 << 20;
+
+pub struct Search {
+    folder: PathBuf,
+    /// `None` if there is none that can be opened.
+    index: Option<Index>,
+    fields: Fields,
+}
+
+impl Search {
+    /// Catches the index up and lets `read` use it. A damaged index is built again, once.
+    pub fn with<T>(folder: &Path, log: &VaultLog, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        let attempt = |rebuild: bool| {
+            let caught = catch_unwind(AssertUnwindSafe(|| {
+                let mut search = Self::open(folder);
+                if rebuild { search.rebuild(log) } else { search.catch_up(log) }?;
+                read(&search)
+            }));
+            caught.unwrap_or_else(|_| Err(Error::damaged(folder, "its files make no sense")))
+        };
+        match attempt(false) {
+            Err(error) if error.damaged_file.as_deref() == Some(folder) => attempt(true),
+            outcome => outcome,
+        }
+    }
+
+    pub fn open(folder: &Path) -> Self {
+        let (schema, fields) = Fields::define();
+        let index = Index::open_in_dir(folder).ok().filter(|index| index.schema() == schema);
+        Self { folder: folder.to_owned(), index, fields }
+    }
+
+    fn failed(&self, error: impl Into<TantivyError>) -> Error {
+        use std::io::ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        let error = error.into();
+        let io = match &error {
+            TantivyError::IoError(io)
+            | TantivyError::OpenWriteError(tantivy::directory::error::OpenWriteError::IoError {
+                io_error: io, ..
+            }) => Some(io),
+            _ => None,
+        };
+        match io.filter(|io| {
+            matches!(io.kind(), StorageFull | QuotaExceeded | FileTooLarge | PermissionDenied | ReadOnlyFilesystem)
+        }) {
+            Some(io) => Error::storage("write", &self.folder, io),
+            None => Error::damaged(&self.folder, error),
+        }
+    }
+
+    fn index(&self) -> Result<&Index> {
+        self.index.as_ref().ok_or_else(|| Error::damaged(&self.folder, "it cannot be opened"))
+    }
+
+    fn searcher(&self) -> Result<Searcher> {
+        let reader = self.index()?.reader_builder().reload_policy(ReloadPolicy::Manual).try_into();
+        reader.map(|reader| reader.searcher()).map_err(|error| self.failed(error))
+    }
+
+    fn write(&self, log: &VaultLog, touched: Touched) -> Result<()> {
+        let (index, searcher) = (self.index()?, self.searcher()?);
+        schema::register_tokenizer(index);
+        let mut writer: IndexWriter =
+            index.writer_with_num_threads(1, WRITER_BYTES).map_err(|error| self.failed(error))?;
+        let mut policy = LogMergePolicy::default();
+        // By default all segments under 10,000 documents merge together, so that one new page could rewrite them all.
+        policy.set_min_layer_size(32);
+        writer.set_merge_policy(Box::new(policy));
+        let add = |document| writer.add_document(document).map(drop).map_err(|error| self.failed(error));
+
+        let added = (|| {
+            for page in touched.pages {
+                writer.delete_term(self.fields.owner_term(&page.to_string()));
+                self.fields.page_document(log, page)?.map_or(Ok(()), add)?;
+            }
+            for id in touched.sources {
+                let source = log.source(&id)?.filter(|source| source.is_active());
+                let text = source.as_ref().and_then(|source| source.latest().text);
+                let version = text.map(|text| format!("{id}/{text}"));
+                if version
+                    .as_ref()
+                    .map_or(Ok(false), |version| rank::holds(&searcher, &self.fields.owner_term(version)))
+                    .map_err(|error| self.failed(error))?
+                {
+                    continue;
+                }
+                writer.delete_term(self.fields.owner_term(&id));
+                if let (Some(text), Some(version)) = (text, version) {
+                    let text = log.text(text)?;
+                    passages::chunks(&text)
+                        .try_for_each(|span| add(self.fields.chunk_document(&id, &version, &text, span)))?;
+                }
+            }
+            Ok(())
+        })();
+        // When the indexing thread fails, only the commit says why.
+        let mut commit = writer.prepare_commit().map_err(|error| self.failed(error))?;
+        added?;
+        commit.set_payload(&serde_json::to_string(&(VERSION, log.cursor()?)).map_err(Error::internal)?);
+        commit.commit().and_then(|_| writer.wait_merging_threads()).map_err(|error| self.failed(error))
+    }
+}
+
+impl Projection<VaultEvent> for Search {
+    /// It is kept in the index's own commit, so that the two cannot part.
+    fn cursor(&self) -> Result<Option<Cursor>> {
+        let payload = self.index.as_ref().and_then(|index| index.load_metas().ok()?.payload);
+        let stored = payload.and_then(|payload| serde_json::from_str::<(u32, Cursor)>(&payload).ok());
+        Ok(stored.filter(|(version, _)| *version == VERSION).map(|(_, cursor)| cursor))
+    }
+
+    fn advance(&mut self, log: &VaultLog, from: u64) -> Result<()> {
+        self.write(log, Touched::since(log, from)?)
+    }
+
+    fn rebuild(&mut self, log: &VaultLog) -> Result<()> {
+        self.index = None;
+        let _ = fs::remove_dir_all(&self.folder);
+        fs::create_dir_all(&self.folder).map_err(|error| Error::storage("create", &self.folder, &error))?;
+        self.index = Some(Index::create_in_dir(&self.folder, Fields::define().0).map_err(|error| self.failed(error))?);
+        self.write(log, Touched::everything(log)?)
+    }
+}

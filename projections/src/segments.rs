@@ -1,0 +1,181 @@
+//! `log/segments/`: a second copy of every transaction, and the way that others' transactions come in.
+
+use std::collections::{BTreeMap, HashSet};
+
+use lore_engine::events::VaultEvent;
+use lore_engine::log::{Cursor, Intake, MAX_SEGMENT_BYTES, Pool, SegmentWriter, Table};
+use lore_engine::text::names;
+use lore_engine::{Hash, Result, VaultLog};
+use serde::{Deserialize, Serialize};
+
+use crate::disk::Disk;
+use crate::{Cache, Projection};
+
+const FOLDER: &str = "log/segments";
+const NAME: &str = "segments";
+const KNOWN: Table<Known> = Table::new(b'g');
+/// Once this device has written this many segments below this size, they become one.
+const PACK_COUNT: usize = 32;
+const PACK_BELOW_BYTES: u64 = 256 << 10;
+
+/// A segment that is wholly in the log.
+#[derive(Clone, Serialize, Deserialize)]
+struct Known {
+    path: String,
+    bytes: u64,
+    written_here: bool,
+}
+
+#[derive(Default)]
+pub struct Arrivals {
+    pub intake: Intake,
+    /// Files that fail a check. Whatever was whole in them has been taken in.
+    pub damaged: Vec<String>,
+}
+
+pub struct Segments<'a> {
+    disk: &'a Disk,
+    cache: &'a mut Cache,
+    /// Transactions that were found in segments, and so need no new one.
+    held: HashSet<Hash>,
+    /// Every file was read, so `held` is complete.
+    has_read_all: bool,
+}
+
+/// Each segment's path and size.
+pub fn list(disk: &Disk) -> Result<BTreeMap<String, u64>> {
+    let files = disk.walk(FOLDER)?.into_iter().filter(|(path, metadata)| metadata.is_file() && path.ends_with(".seg"));
+    Ok(files.map(|(path, metadata)| (path, metadata.len())).collect())
+}
+
+/// Adds a file to `pool`, and says whether it passed every check.
+pub fn read_into(pool: &mut Pool, disk: &Disk, path: &str) -> Result<bool> {
+    if disk.metadata(path)?.is_none_or(|metadata| metadata.len() > MAX_SEGMENT_BYTES as u64) {
+        return Ok(false);
+    }
+    let bytes = disk.read(path)?.unwrap_or_default();
+    // A folder-syncing program may add words to the name of a copy.
+    let is_named_right = names::file_name(path).starts_with(&Hash::of(&bytes).to_string());
+    Ok(pool.add(&bytes) && is_named_right)
+}
+
+impl<'a> Segments<'a> {
+    pub fn new(disk: &'a Disk, cache: &'a mut Cache) -> Self {
+        Self { disk, cache, held: HashSet::new(), has_read_all: false }
+    }
+
+    fn known(&self) -> Result<BTreeMap<String, Known>> {
+        Ok(self.cache.rows.scan(&KNOWN, [])?.into_iter().map(|known| (known.path.clone(), known)).collect())
+    }
+
+    /// Stages in `log` what unknown segments hold. With `check_all`, or if a known one has changed, reads every one.
+    pub fn take_in(&mut self, log: &mut VaultLog, check_all: bool) -> Result<Arrivals> {
+        let (files, known) = (list(self.disk)?, self.known()?);
+        let any_changed = known.values().any(|known| files.get(&known.path) != Some(&known.bytes));
+        let read_all = check_all || any_changed || self.progress(log)?.is_none();
+        let (mut pool, mut damaged, mut whole) = (Pool::default(), Vec::new(), Vec::new());
+        for (path, bytes) in files.iter().filter(|(path, _)| read_all || !known.contains_key(*path)) {
+            let written_here = known.get(path).is_some_and(|known| known.written_here);
+            match read_into(&mut pool, self.disk, path)? {
+                true => whole.push(Known { path: path.clone(), bytes: *bytes, written_here }),
+                false => damaged.push(path.clone()),
+            }
+        }
+        let intake = log.take_in(&pool)?;
+        if intake.incomplete > 0 && !read_all {
+            // A large transaction spans segments, and its blobs may be in one that came earlier.
+            let mut arrivals = self.take_in(log, true)?;
+            arrivals.intake.added.extend(intake.added);
+            return Ok(arrivals);
+        }
+        if read_all {
+            self.cache.rows.clear(&KNOWN)?;
+        }
+        // Until all that they hold is in the log, they are read again at each command.
+        let is_settled = intake.incomplete + intake.newer + intake.unrelated + intake.ill_formed == 0;
+        for segment in whole.iter().filter(|segment| is_settled || known.contains_key(&segment.path)) {
+            self.cache.rows.put(&KNOWN, &segment.path, segment)?;
+        }
+        self.held.extend(&intake.held);
+        self.has_read_all |= read_all;
+        Ok(Arrivals { intake, damaged })
+    }
+
+    /// Moves segments to `.lore/aside/`. What the log holds of them is written again by the next catch-up.
+    pub fn set_aside(&mut self, log: &mut VaultLog, paths: &[String]) -> Result<Vec<String>> {
+        let moved = paths.iter().map(|path| self.disk.move_aside(path)).collect::<Result<Vec<_>>>()?;
+        if !moved.is_empty() {
+            self.held.clear();
+            self.take_in(log, true)?;
+        }
+        Ok(moved)
+    }
+
+    fn write(
+        &mut self,
+        fill: impl FnOnce(&mut SegmentWriter<&mut dyn FnMut(&[u8]) -> Result<()>>) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let mut written = Vec::new();
+        let mut emit = |segment: &[u8]| {
+            let path = format!("{FOLDER}/{}.seg", Hash::of(segment));
+            self.disk.write_durably(&path, segment)?;
+            written.push(path.clone());
+            self.cache.rows.put(&KNOWN, path.clone(), &Known { path, bytes: segment.len() as u64, written_here: true })
+        };
+        let mut writer = SegmentWriter::new(&mut emit as &mut dyn FnMut(&[u8]) -> Result<()>);
+        fill(&mut writer)?;
+        writer.flush()?;
+        Ok(written)
+    }
+
+    fn pack(&mut self) -> Result<()> {
+        let mut small = self.known()?;
+        small.retain(|_, known| known.written_here && known.bytes < PACK_BELOW_BYTES);
+        if small.len() < PACK_COUNT {
+            return Ok(());
+        }
+        let (disk, mut packed) = (self.disk, Vec::new());
+        let written = self.write(|writer| {
+            for path in small.into_keys() {
+                // A damaged one stays as it is, for `verify` to find and `rebuild` to replace.
+                if read_into(&mut Pool::default(), disk, &path)?
+                    && writer.add_segment(&disk.read(&path)?.unwrap_or_default())?
+                {
+                    packed.push(path);
+                }
+            }
+            Ok(())
+        })?;
+        for path in packed.iter().filter(|path| !written.contains(path)) {
+            self.disk.remove(path)?;
+            self.cache.rows.remove(&KNOWN, path);
+        }
+        Ok(())
+    }
+}
+
+impl Projection<VaultEvent> for Segments<'_> {
+    fn cursor(&self) -> Result<Option<Cursor>> {
+        self.cache.cursor(NAME)
+    }
+
+    fn has_pending_work(&self) -> bool {
+        self.has_read_all
+    }
+
+    fn advance(&mut self, log: &VaultLog, from: u64) -> Result<()> {
+        let mut missing = Vec::new();
+        for index in if self.has_read_all { 0 } else { from }..log.len() {
+            missing.extend(self.held.insert(log.header(index)?.0).then_some(index));
+        }
+        self.write(|writer| missing.into_iter().try_for_each(|index| writer.add(log, index)))?;
+        self.has_read_all = false;
+        self.pack()?;
+        self.cache.set_cursor(NAME, log.cursor()?)
+    }
+
+    /// Writes what [`Segments::take_in`] did not find. Segments are immutable, so those that are there stay.
+    fn rebuild(&mut self, log: &VaultLog) -> Result<()> {
+        self.advance(log, 0)
+    }
+}
