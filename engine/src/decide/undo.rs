@@ -119,9 +119,8 @@ fn blockers(log: &VaultLog, targets: &[Hash], options: Options) -> Result<BTreeS
     for page in pages {
         let writes = History::load(log, &before, page)?.writes;
         for (n, earlier) in writes.iter().enumerate().filter(|(_, write)| ending.contains(&write.at.id)) {
-            let later =
-                writes[n + 1..].iter().filter(|later| later.live && changes_the_same(&earlier.event, &later.event));
-            found.extend(later.map(|later| later.at));
+            let later = writes[n + 1..].iter().filter(|later| later.live && !ending.contains(&later.at.id));
+            found.extend(later.filter(|later| changes_the_same(&earlier.event, &later.event)).map(|later| later.at));
         }
     }
     for source in sources {

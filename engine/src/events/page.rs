@@ -231,6 +231,16 @@ pub struct PageWrite {
     pub supports: Vec<Support>,
 }
 
+impl PageWrite {
+    /// Whether a person took this mention out of the front matter, though a block that it belongs to still shows.
+    pub(crate) fn unlists(&self, support: &Support) -> bool {
+        let (Ground::Mention(quote), Some(revision)) = (&support.ground, &self.outcome.revision) else { return false };
+        matches!(self.action, Action::Edit | Action::Revert)
+            && revision.fields.evidence.iter().all(|listed| listed.place() != quote.evidence.place())
+            && (support.blocks.is_empty() || revision.blocks.iter().any(|block| support.blocks.contains(&block.id)))
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Added {
     pub block: BlockId,

@@ -115,6 +115,22 @@ impl Database {
         })
     }
 
+    /// Whether `accept` takes the row just below `start`, and the one at or just above `end`.
+    pub(super) fn check_neighbours(
+        &self,
+        start: &[u8],
+        end: Option<&[u8]>,
+        accept: impl Fn(&[u8], &[u8]) -> bool,
+    ) -> Result<bool> {
+        let is_wrong = self.read(|tables| {
+            let below = tables.state.range(..start)?.next_back().transpose()?;
+            let above = end.map(|end| tables.state.range(end..)?.next().transpose()).transpose()?.flatten();
+            Ok(below.is_some_and(|(key, row)| key.value() >= start || !accept(key.value(), row.value()))
+                || above.is_some_and(|(key, row)| Some(key.value()) < end || !accept(key.value(), row.value())))
+        })?;
+        Ok(!is_wrong)
+    }
+
     /// Writes everything in one durable redb commit.
     pub(super) fn commit(&mut self, staged: &Staged, state_version: u64) -> Result<()> {
         let (path, first) = (self.path.clone(), self.count());

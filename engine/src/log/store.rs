@@ -73,7 +73,10 @@ impl Store {
         match self.staged.rows.get(&key) {
             Some(row) => row.as_ref().map(|row| self.decode(&key, row)).transpose(),
             None if self.staged.rows_replaced => Ok(None),
-            None => self.database.row(&key)?.map(|row| self.decode(&key, &row)).transpose(),
+            None => match self.database.row(&key)? {
+                Some(row) => self.decode(&key, &row).map(Some),
+                None => self.check_edges(&key, Some(&key)).map(|()| None),
+            },
         }
     }
 
@@ -153,6 +156,7 @@ impl Store {
         let staged = self.staged.rows.range::<[u8], _>(range);
         let mut rows = BTreeMap::new();
         if !self.staged.rows_replaced {
+            self.check_edges(prefix, end.as_deref())?;
             rows = self.database.rows(range, limit.saturating_add(staged.clone().count()))?.into_iter().collect();
         }
         for (key, row) in staged {
@@ -164,12 +168,23 @@ impl Store {
         Ok(rows)
     }
 
+    /// A damaged key hides its row from a search, which then ends right beside it. So absence is checked too.
+    fn check_edges(&self, start: &[u8], end: Option<&[u8]>) -> Result<()> {
+        match self.database.check_neighbours(start, end, |key, row| checked(key, row).is_some())? {
+            true => Ok(()),
+            false => Err(self.damaged("a state row fails its checksum")),
+        }
+    }
+
     fn decode<V: DeserializeOwned>(&self, key: &[u8], row: &[u8]) -> Result<V> {
         let config = bincode::config::standard().with_limit::<MAX_ROW_BYTES>();
-        let checked = row.split_last_chunk().filter(|(value, crc)| checksum(key, value) == **crc);
-        let decoded = checked.and_then(|(value, _)| bincode::serde::decode_from_slice(value, config).ok());
+        let decoded = checked(key, row).and_then(|value| bincode::serde::decode_from_slice(value, config).ok());
         decoded.map(|(value, _)| value).ok_or_else(|| self.damaged("a state row fails its checksum"))
     }
+}
+
+fn checked<'a>(key: &[u8], row: &'a [u8]) -> Option<&'a [u8]> {
+    row.split_last_chunk().filter(|(value, crc)| checksum(key, value) == **crc).map(|(value, _)| value)
 }
 
 fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {

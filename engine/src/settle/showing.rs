@@ -101,6 +101,10 @@ pub(super) fn show(history: &History) -> Result<Shown> {
         let is_rewording = |support: &&Support| matches!(support.ground, Ground::Rewording { .. });
         let rewordings = write.event.supports.iter().filter(is_rewording);
         for support in write.live_supports().filter(|support| !is_rewording(support)).chain(rewordings) {
+            let mut later = history.writes.iter().enumerate().skip(index + 1);
+            if later.any(|(at, later)| later.live && later.event.unlists(support) && history.saw(at, index)) {
+                continue;
+            }
             let mut blocks = support.blocks.clone();
             blocks.retain(|block| !facts.cancels(history, Some(*block), index));
             if support.ground.keeps_alive() {

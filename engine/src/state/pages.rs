@@ -133,7 +133,9 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
         (VaultEvent::PageSettled(settlement), _) => (*inputs, settlement.supports.clone()),
         (VaultEvent::PageWritten(write), Some(revision)) => {
             let blocks = revision.blocks.iter().map(|block: &Block| block.id);
-            (*inputs ^ at.id, standing_after(&before.supports, blocks, &write.supports))
+            let mut supports = standing_after(&before.supports, blocks, &write.supports);
+            supports.retain(|support| !write.unlists(support));
+            (*inputs ^ at.id, supports)
         }
         _ => (*inputs ^ at.id, Vec::new()),
     };

@@ -5,8 +5,11 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use lore_engine::Result;
+use tantivy::columnar::ColumnValues;
+use tantivy::fieldnorm::FieldNormReader;
 use tantivy::postings::Postings;
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet, Searcher, SegmentReader, TERMINATED, Term};
@@ -48,7 +51,7 @@ impl Query {
     pub fn like(title: &str, text: &str) -> Self {
         let (mut query, mut counts) = (Self::new(title), HashMap::<String, (usize, Kind)>::new());
         query.analyzer.get_mut().analyze(&text[..text.floor_char_boundary(1 << 20)], &mut |term, kind| {
-            if matches!(kind, Kind::Word | Kind::Compound) {
+            if matches!(kind, Kind::Word | Kind::Pair) {
                 counts.entry(term.to_owned()).or_insert((0, kind)).0 += 1;
             }
         });
@@ -146,93 +149,129 @@ pub(super) fn holds(searcher: &Searcher, term: &Term) -> tantivy::Result<bool> {
 #[derive(Clone, Copy, Default)]
 struct Tally {
     score: f64,
+    /// The weight of the terms that it has.
+    covered: f64,
+    /// Of the term being counted, over all fields.
     frequency: f64,
     fields: u8,
 }
 
-pub(super) fn rank(searcher: &Searcher, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Ranking> {
-    let segments = searcher.segment_readers();
-    let (mut count, mut lengths, mut norms, mut classes) =
-        (0u64, vec![0u64; scope.fields.len()], Vec::new(), Vec::new());
-    for segment in segments {
-        let class = segment.fast_fields().u64(CLASS)?.first_or_default_col(0);
-        let readers = scope
-            .fields
-            .iter()
-            .map(|(field, _)| segment.get_fieldnorms_reader(*field))
-            .collect::<tantivy::Result<Vec<_>>>()?;
-        for doc in segment.doc_ids_alive().filter(|doc| (scope.counts)(class.get_val(*doc))) {
-            count += 1;
-            lengths.iter_mut().zip(&readers).for_each(|(length, reader)| *length += u64::from(reader.fieldnorm(doc)));
-        }
-        norms.push(readers);
-        classes.push(class);
-    }
+struct Segment<'a> {
+    reader: &'a SegmentReader,
+    classes: Arc<dyn ColumnValues<u64>>,
+    lengths: Vec<FieldNormReader>,
+    tallies: Vec<Tally>,
+}
 
-    let mut tallies: Vec<Vec<Tally>> =
-        segments.iter().map(|segment| vec![Tally::default(); segment.max_doc() as usize]).collect();
-    let mut shares = BTreeMap::new();
-    for (text, kind) in &query.terms {
-        let mut found = Vec::new();
-        for (s, segment) in segments.iter().enumerate() {
-            for (f, (field, weight)) in scope.fields.iter().enumerate() {
-                let average = (lengths[f] as f64 / count as f64).max(1.0);
-                each_live(segment, &Term::from_field_text(*field, text), |doc, frequency| {
-                    let tally = &mut tallies[s][doc as usize];
-                    found.extend((tally.frequency == 0.0).then_some((s, doc as usize)));
-                    tally.frequency +=
-                        weight * f64::from(frequency) / (1.0 - B + B * f64::from(norms[s][f].fieldnorm(doc)) / average);
-                    tally.fields |= u8::from(*kind != Kind::Filler) << f;
-                })?;
-            }
-        }
-        // A word that nothing has counts as the rarest, and no rarer, or it would drown a small wiki's matches.
-        let holders = found.len().max(1) as f64;
-        let rarity = (1.0 + (count.max(1) as f64 - holders + 0.5) / (holders + 0.5)).ln();
-        let share = rarity
-            * match kind {
-                Kind::Word => 1.0,
-                // Most pairs of characters in a question are not words, so their absence says nothing.
-                Kind::Compound => f64::from(u8::from(!found.is_empty())),
-                Kind::Character => 0.5,
-                Kind::Filler => 0.1,
-            };
-        for (s, doc) in found {
-            let Tally { score, frequency, .. } = &mut tallies[s][doc];
-            *score += share * *frequency * (K1 + 1.0) / (*frequency + K1);
-            *frequency = 0.0;
-        }
-        shares.insert(text.clone(), share);
+struct Ranker<'a> {
+    scope: &'a Scope<'a>,
+    segments: Vec<Segment<'a>>,
+    documents: f64,
+    average_lengths: Vec<f64>,
+}
+
+pub(super) fn rank(searcher: &Searcher, query: &Query, scope: &Scope, limit: usize) -> tantivy::Result<Ranking> {
+    let (mut ranker, mut shares) = (Ranker::new(searcher, scope)?, BTreeMap::new());
+    for (term, kind) in &query.terms {
+        shares.insert(term.clone(), ranker.count(term, *kind)?);
     }
     let whole = shares.values().sum::<f64>().max(f64::MIN_POSITIVE);
     shares.values_mut().for_each(|share| *share /= whole);
 
     let mut best = Vec::new();
-    for ((segment, mut tallies), class) in segments.iter().zip(tallies).zip(classes) {
-        tallies.iter_mut().for_each(|tally| tally.score *= FULL_MATCH / whole);
+    for segment in ranker.segments {
+        best.extend(segment.best(scope, whole, limit)?);
+    }
+    best.sort_by(|(a_place, a), (b_place, b)| b.score.total_cmp(&a.score).then(a_place.cmp(b_place)));
+    best.truncate(limit);
+    // One word said often is no answer. If even the best lacks part of the question, every score says so.
+    let trust = best.first().map_or(1.0, |(_, tally)| tally.covered / whole);
+    let rounded = |score: f64| ((score * trust * 1e4).round() / 1e4).max(1e-4);
+    Ok(Ranking {
+        best: best.into_iter().map(|(place, tally)| (place, rounded(tally.score), tally.fields)).collect(),
+        shares,
+    })
+}
+
+impl<'a> Ranker<'a> {
+    fn new(searcher: &'a Searcher, scope: &'a Scope) -> tantivy::Result<Self> {
+        let (mut segments, mut documents, mut totals) = (Vec::new(), 0u64, vec![0u64; scope.fields.len()]);
+        for reader in searcher.segment_readers() {
+            let classes = reader.fast_fields().u64(CLASS)?.first_or_default_col(0);
+            let lengths: Vec<_> =
+                scope.fields.iter().map(|(field, _)| reader.get_fieldnorms_reader(*field)).collect::<Result<_, _>>()?;
+            for doc in reader.doc_ids_alive().filter(|doc| (scope.counts)(classes.get_val(*doc))) {
+                documents += 1;
+                totals.iter_mut().zip(&lengths).for_each(|(total, length)| *total += u64::from(length.fieldnorm(doc)));
+            }
+            segments.push(Segment {
+                reader,
+                classes,
+                lengths,
+                tallies: vec![Tally::default(); reader.max_doc() as usize],
+            });
+        }
+        let documents = documents.max(1) as f64;
+        let average_lengths = totals.into_iter().map(|total| (total as f64 / documents).max(1.0)).collect();
+        Ok(Self { scope, segments, documents, average_lengths })
+    }
+
+    /// Adds one term to the tallies, and returns its weight.
+    fn count(&mut self, term: &str, kind: Kind) -> tantivy::Result<f64> {
+        let mut holders = Vec::new();
+        for (s, Segment { reader, lengths, tallies, .. }) in self.segments.iter_mut().enumerate() {
+            for (f, (field, weight)) in self.scope.fields.iter().enumerate() {
+                each_live(reader, &Term::from_field_text(*field, term), |doc, frequency| {
+                    let (tally, length) = (&mut tallies[doc as usize], f64::from(lengths[f].fieldnorm(doc)));
+                    holders.extend((tally.frequency == 0.0).then_some((s, doc as usize)));
+                    tally.frequency += weight * f64::from(frequency) / (1.0 - B + B * length / self.average_lengths[f]);
+                    tally.fields |= u8::from(kind != Kind::Filler) << f;
+                })?;
+            }
+        }
+        // A word that nothing has counts as the rarest, and no rarer, or it would drown a small wiki's matches.
+        let count = holders.len().max(1) as f64;
+        let rarity = (1.0 + (self.documents - count + 0.5) / (count + 0.5)).ln();
+        let importance = match kind {
+            // Most pairs of characters in a question are not words, so their absence says nothing.
+            Kind::Pair | Kind::Compound if holders.is_empty() => 0.0,
+            Kind::Compound => 1.5,
+            Kind::Word | Kind::Pair => 1.0,
+            Kind::Character => 0.5,
+            Kind::Filler => 0.1,
+        };
+        for (s, doc) in holders {
+            let Tally { score, covered, frequency, .. } = &mut self.segments[s].tallies[doc];
+            *score += rarity * importance * *frequency * (K1 + 1.0) / (*frequency + K1);
+            *covered += rarity * importance;
+            *frequency = 0.0;
+        }
+        Ok(rarity * importance)
+    }
+}
+
+impl Segment<'_> {
+    /// Its best documents, each with its place. `whole` is the weight of all the terms.
+    fn best(mut self, scope: &Scope, whole: f64, limit: usize) -> tantivy::Result<Vec<(String, Tally)>> {
+        self.tallies.iter_mut().for_each(|tally| tally.score *= FULL_MATCH / whole);
         if let Some(name) = &scope.name {
-            each_live(segment, name, |doc, _| {
-                tallies[doc as usize].score += WHOLE_TITLE_BONUS;
-                tallies[doc as usize].fields |= 1;
+            each_live(self.reader, name, |doc, _| {
+                let tally = &mut self.tallies[doc as usize];
+                (tally.score, tally.covered, tally.fields) = (tally.score + WHOLE_TITLE_BONUS, whole, tally.fields | 1);
             })?;
         }
-        let Some(places) = segment.fast_fields().str(PLACE)? else { continue };
-        let matching =
-            (0..).zip(tallies).filter(|(doc, tally)| tally.fields != 0 && (scope.returns)(class.get_val(*doc)));
+        let Some(places) = self.reader.fast_fields().str(PLACE)? else { return Ok(Vec::new()) };
+        let matching = (0..)
+            .zip(self.tallies)
+            .filter(|(doc, tally)| tally.fields != 0 && (scope.returns)(self.classes.get_val(*doc)));
         // Within a segment, the ordinals of places sort as the places do.
-        let mut top: Vec<_> = matching
-            .map(|(doc, tally)| {
-                (places.ords().first(doc).unwrap_or(0), (tally.score * 1e4).round() / 1e4, tally.fields)
-            })
-            .collect();
-        top.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        for (ordinal, score, fields) in top.into_iter().take(limit) {
+        let mut top: Vec<_> = matching.map(|(doc, tally)| (places.ords().first(doc).unwrap_or(0), tally)).collect();
+        top.sort_unstable_by(|(a_place, a), (b_place, b)| b.score.total_cmp(&a.score).then(a_place.cmp(b_place)));
+        let placed = top.into_iter().take(limit).map(|(ordinal, tally)| {
             let mut place = String::new();
             places.ord_to_str(ordinal, &mut place)?;
-            best.push((place, score, fields));
-        }
+            Ok((place, tally))
+        });
+        placed.collect()
     }
-    best.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-    best.truncate(limit);
-    Ok(Ranking { best, shares })
 }

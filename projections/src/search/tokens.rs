@@ -17,8 +17,10 @@ pub(super) enum Kind {
     Word,
     /// A word too common to say what a question is about.
     Filler,
-    /// Words with their joiners, such as `max_retry_count` or `1.2.10`, or a pair of CJK characters.
+    /// Words with their joiners, such as `max_retry_count` or `1.2.10`.
     Compound,
+    /// Two CJK characters.
+    Pair,
     /// One CJK character.
     Character,
 }
@@ -110,7 +112,7 @@ fn characters(run: &str, emit: &mut impl FnMut(&str, Kind)) {
         let (end, is_filler) = (at + c.len_utf8(), CJK_FILLERS.contains(c));
         emit(&run[at..end], if is_filler { Kind::Filler } else { Kind::Character });
         if let Some((start, was_filler)) = previous {
-            emit(&run[start..end], if is_filler && was_filler { Kind::Filler } else { Kind::Compound });
+            emit(&run[start..end], if is_filler && was_filler { Kind::Filler } else { Kind::Pair });
         }
         previous = Some((at, is_filler));
     }

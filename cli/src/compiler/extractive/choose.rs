@@ -7,8 +7,8 @@ use lore_engine::text::is_cjk;
 use super::{Form, Passage, Section};
 
 /// A source this short is quoted whole. A longer one gets a third of its length, within these bounds.
-const MIN_BUDGET_BYTES: usize = 2500;
-const MAX_BUDGET_BYTES: usize = 9000;
+const MIN_BUDGET_BYTES: usize = 4500;
+const MAX_BUDGET_BYTES: usize = 10_000;
 const MAX_PASSAGES: usize = 48;
 /// Words that mark a sentence as saying what something is, or what must be done.
 const TELLING: [&str; 14] = [
@@ -37,7 +37,11 @@ struct Unit<'a> {
 
 impl Unit<'_> {
     fn bytes(&self) -> usize {
-        self.passages.iter().map(|passage| passage.shown.len()).sum()
+        // Output drawn with box characters takes three bytes for each.
+        self.passages
+            .iter()
+            .map(|passage| if passage.form == Form::Code { passage.shown.chars().count() } else { passage.shown.len() })
+            .sum()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lore_engine::page::FrontMatter;
-use lore_engine::page::markdown::nodes::NodeValue;
+use lore_engine::page::markdown::nodes::{NodeCodeBlock, NodeValue};
 use lore_engine::page::markdown::{self, Arena, Node};
 use lore_engine::text::{Lines, escape_markdown, one_line, shorten};
 
@@ -11,7 +11,9 @@ use super::{Form, Passage, Reading, Section, plain, sentences};
 
 const MAX_PARAGRAPH_BYTES: usize = 700;
 const MAX_LIST_BYTES: usize = 1200;
-const MAX_CODE_LINES: usize = 16;
+const MAX_TABLE_BYTES: usize = 3000;
+const MAX_CODE_LINES: usize = 14;
+const MAX_CODE_CHARS: usize = 900;
 /// Tags that only dress text. Anything else in angle brackets may be a word, as in `list<string>`.
 const DRESSING: &str = "a b br center code details div em font i img kbd p small span strong sub summary sup u";
 
@@ -82,11 +84,7 @@ impl Reader<'_> {
             NodeValue::BlockQuote if depth < 3 => {
                 return node.children().flat_map(|child| self.passages(child, depth + 1)).collect();
             }
-            NodeValue::CodeBlock(code)
-                if code.literal.lines().count() <= MAX_CODE_LINES && span.len() <= MAX_LIST_BYTES =>
-            {
-                Some(Passage::code(span, &code.literal, &code.info))
-            }
+            NodeValue::CodeBlock(code) => self.code(span, code),
             NodeValue::HtmlBlock(html) if span.len() <= MAX_LIST_BYTES => {
                 text_of_html(&html.literal).map(|text| plain::prose(span, &text))
             }
@@ -132,14 +130,30 @@ impl Reader<'_> {
         has_words.then(|| passage(Form::Prose, span, unquoted.join("\n")))
     }
 
+    /// A long block is quoted as far as it fits, and ends in an ellipsis.
+    fn code(&self, span: Range<usize>, code: &NodeCodeBlock) -> Option<Passage> {
+        let mut room = MAX_CODE_CHARS;
+        let fits = |line: &&str| room.checked_sub(line.chars().count()).inspect(|left| room = *left).is_some();
+        let lines: Vec<&str> = code.literal.lines().take(MAX_CODE_LINES).take_while(fits).collect();
+        if lines.len() == code.literal.lines().count() {
+            return Some(Passage::code(span, &code.literal, &code.info));
+        }
+        let quoted = self.body[span.clone()].split_inclusive('\n').take(lines.len() + usize::from(code.fenced));
+        let span = span.start..span.start + quoted.collect::<String>().trim_end().len();
+        (!lines.is_empty()).then(|| Passage::code(span, &(lines.join("\n") + "\n…"), &code.info))
+    }
+
     /// As many of a list's items, or a table's rows, as fit. `None` if fewer than `at_least` do.
     fn leading_parts(&self, node: Node, form: Form, at_least: usize) -> Option<Passage> {
         let start = self.span(node).start;
-        let ends: Vec<usize> = node
-            .children()
-            .map(|child| self.span(child).end)
-            .take_while(|end| end.saturating_sub(start) <= MAX_LIST_BYTES)
-            .collect();
+        // Tables are often padded to many times what they say.
+        let mut room = if form == Form::Table { MAX_TABLE_BYTES } else { MAX_LIST_BYTES };
+        let fits = |part: &Range<usize>| {
+            let size = self.body[part.clone()].split_whitespace().map(|word| word.len() + 1).sum();
+            room.checked_sub(size).inspect(|left| room = *left).is_some()
+        };
+        let ends: Vec<usize> =
+            node.children().map(|child| self.span(child)).take_while(fits).map(|part| part.end).collect();
         let span = start..*ends.last().filter(|end| ends.len() >= at_least && **end > start)?;
         // The first line starts at the marker, so the others lose what stood before it.
         let margin = start - self.lines.start(node.data().sourcepos.start.line).min(start);
@@ -147,7 +161,13 @@ impl Reader<'_> {
         let outdented = shown.lines().enumerate().filter(|(_, line)| line.trim() != ":::").map(|(n, line)| {
             let before =
                 line.bytes().take(if n == 0 { 0 } else { margin }).take_while(|byte| b"> ".contains(byte)).count();
-            &line[before..]
+            match (form, n) {
+                (Form::Table, 1) => {
+                    "|---".repeat(node.first_child().map_or(1, |header| header.children().count())) + "|"
+                }
+                (Form::Table, _) => one_line(&line[before..]),
+                _ => line[before..].to_owned(),
+            }
         });
         Some(passage(form, span, outdented.collect::<Vec<_>>().join("\n")))
     }

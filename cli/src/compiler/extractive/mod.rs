@@ -92,6 +92,7 @@ pub(crate) fn digest(file_name: &str, text: &str) -> Option<Digest> {
         .into_iter()
         .find(|title| !title.is_empty() && is_safe(title))?;
     let summary = (lead.form == Form::Prose).then(|| lead.words[..sentences::first_end(&lead.words)].to_owned());
+    let summary = summary.filter(|sentence| !sentence.ends_with([':', '：']));
     let description =
         reading.description.filter(|text| is_safe(text)).or(summary).map(|text| shorten(&one_line(&text), 240));
     let title = shorten(&title, MAX_TITLE_CHARS);

@@ -1,17 +1,17 @@
 //! One change of a Change Set: its evidence, its blocks, what supports each, and its fields.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::body::{self, Placed};
+use super::body;
 use super::quotes::Snapshots;
 use super::{Change, ChangeAction, ChangeSet, Findings, Run, rules};
 use crate::decide::edit::{PageEdit, by_block};
-use crate::events::{BlockId, Evidence, Ground, Quote, VaultEvent};
+use crate::events::{Ground, Quote, VaultEvent};
 use crate::hash::lore_id;
 use crate::log::FORMAT;
-use crate::page::{Piece, citations};
+use crate::page::Piece;
 use crate::profile::Profile;
 use crate::provenance::{Reason, flags_of};
 use crate::state::Liveness;
@@ -58,7 +58,8 @@ impl Compiler<'_> {
             findings.warnings.push("there was no such page, so this makes it".into());
         }
         self.judge_removals(&edit, change, &mut findings);
-        let cited = self.support(&mut edit, change, &placed, &quotes, &mut findings)?;
+        let appends = change.action == ChangeAction::Append;
+        let cited = self.support(&mut edit, draft, appends, &placed, &quotes, &mut findings)?;
         self.set_fields(&mut edit, change);
 
         // A rewrite of a flagged page is its review. A quote that is still gone stays flagged.
@@ -136,121 +137,6 @@ impl Compiler<'_> {
         if !others.is_empty() {
             findings.warnings.push(format!("it drops or replaces text from {}", Vec::from_iter(others).join(", ")));
         }
-    }
-
-    /// Ties each block to what it cites, or to the run's snapshot. Returns the evidence under its final ids.
-    fn support(
-        &self,
-        edit: &mut PageEdit,
-        change: &Change,
-        placed: &[Placed],
-        quotes: &[Quote],
-        findings: &mut Findings,
-    ) -> Result<Vec<Evidence>> {
-        let renamed = edit.free_ids(quotes.iter().map(|quote| &quote.evidence));
-        let supplied: Vec<Quote> = quotes
-            .iter()
-            .zip(&renamed)
-            .map(|(quote, evidence)| Quote { evidence: evidence.clone(), span: quote.span })
-            .collect();
-        let standing = edit.before.supports.clone();
-        let listed = edit.before.revision.as_ref().map(|revision| revision.fields.evidence.clone()).unwrap_or_default();
-        let (before, added) = (by_block(&standing), edit.added_blocks());
-        let old_labels: HashMap<BlockId, Vec<String>> = edit
-            .old
-            .pieces
-            .iter()
-            .map(|piece| (piece.id, citations::labels(&piece.text).into_iter().map(String::from).collect()))
-            .collect();
-        let places: HashMap<BlockId, usize> =
-            edit.new.pieces.iter().enumerate().map(|(at, piece)| (piece.id, at)).collect();
-        let defined: HashSet<String> =
-            edit.new.pieces.iter().filter_map(|piece| citations::defined(&piece.text)).map(String::from).collect();
-
-        let (mut used, mut uncited, mut borrowed) = (HashSet::new(), Vec::new(), Vec::new());
-        for Placed { block, labels } in placed {
-            let (mut relabelled, mut cited) = (HashMap::new(), Vec::<Quote>::new());
-            for label in labels {
-                let old = listed.iter().find(|item| item.id.eq_ignore_ascii_case(label));
-                let new = quotes.iter().position(|quote| quote.evidence.id.eq_ignore_ascii_case(label));
-                // On a block that had it already, a clashing id still means the other source's evidence.
-                let had_it = change.action != ChangeAction::Append
-                    && old_labels.get(block).is_some_and(|had| had.contains(label));
-                match new.filter(|new| !had_it || old.is_none_or(|old| old.source_id == renamed[*new].source_id)) {
-                    Some(new) => {
-                        used.insert(new);
-                        relabelled.insert(label.as_str(), renamed[new].id.clone());
-                        cited.push(supplied[new].clone());
-                    }
-                    None if old.is_none() && !defined.contains(label) && added.contains(block) => {
-                        findings.warnings.push(format!("[^{label}] names no evidence and no footnote"));
-                    }
-                    None if had_it => {}
-                    None => {
-                        // Only a quote that a compile checked can be cited again without being supplied.
-                        let checked = standing.iter().filter_map(|support| support.ground.quote());
-                        cited.extend(
-                            checked
-                                .filter(|quote| old.is_some_and(|old| old.place() == quote.evidence.place()))
-                                .take(1)
-                                .cloned(),
-                        );
-                    }
-                }
-            }
-            let piece = &mut edit.new.pieces[places[block]];
-            if !piece.kind.is_front_matter() && (change.action != ChangeAction::Append || added.contains(block)) {
-                piece.text = citations::rewrite(&piece.text, |label| {
-                    Some(relabelled.get(label).map_or(label, String::as_str).into())
-                });
-            }
-            if cited.is_empty() && (added.contains(block) || change.action == ChangeAction::Append) {
-                uncited.push((*block, piece.kind));
-            } else if added.contains(block) && cited.iter().all(|quote| quote.evidence.source_id != self.run.source) {
-                borrowed.push(*block);
-            }
-            for quote in cited {
-                let same = |ground: &Ground| matches!(ground, Ground::Quote(had) if had.evidence.place() == quote.evidence.place());
-                // Citing the newest again adds nothing, but an older snapshot's quote may have become the newest.
-                let newest = before.get(block).into_iter().flatten().rfind(|had| {
-                    had.ground.source() == Some(&quote.evidence.source_id) && had.ground.quote().is_some()
-                });
-                if !newest.is_some_and(|had| same(&had.ground)) {
-                    let outlived = self.liveness.withdrawals(&quote.evidence.source_id)?;
-                    edit.support(vec![*block], Ground::Quote(quote), outlived);
-                }
-            }
-        }
-
-        let (source, snapshot) = (self.run.source.clone(), self.run.snapshot.clone());
-        let outlived = self.liveness.withdrawals(&source)?;
-        if !borrowed.is_empty() {
-            // Other sources' quotes keep these alive, but this run chose their words.
-            edit.support(borrowed, Ground::Rewording { sources: vec![source.clone()] }, outlived.clone());
-        }
-        if !uncited.is_empty() {
-            edit.support(
-                uncited.iter().map(|(block, _)| *block).collect(),
-                Ground::Snapshot { source, snapshot },
-                outlived,
-            );
-        }
-        // Evidence that no block cites is listed for as long as the uncited blocks show.
-        let body: Vec<BlockId> = uncited
-            .iter()
-            .filter(|(_, kind)| kind.is_content() && !kind.is_front_matter())
-            .map(|(block, _)| *block)
-            .collect();
-        for (_, quote) in supplied.into_iter().enumerate().filter(|(index, _)| !used.contains(index)) {
-            let is_listed = edit.standing().iter().any(|support| {
-                support.ground.quote().is_some_and(|had| had.evidence.place() == quote.evidence.place())
-            });
-            if !is_listed || (!body.is_empty() && quote.evidence.source_id == self.run.source) {
-                let outlived = self.liveness.withdrawals(&quote.evidence.source_id)?;
-                edit.support(body.clone(), Ground::Mention(quote), outlived);
-            }
-        }
-        Ok(renamed)
     }
 
     fn set_fields(&self, edit: &mut PageEdit, change: &Change) {

@@ -6,6 +6,7 @@ mod change_set;
 mod quotes;
 mod refresh;
 mod rules;
+mod supports;
 
 pub use change_set::*;
 pub(crate) use quotes::find_whole;

@@ -1,0 +1,22 @@
+//! Seeded made-up notes: the same seed gives the same bytes everywhere.
+
+use lore_engine::Hash;
+
+const SYLLABLES: [&str; 16] =
+    ["ka", "lo", "mi", "ne", "ru", "sa", "ti", "vo", "bel", "dor", "fen", "gar", "hul", "jin", "pex", "wam"];
+
+/// Twelve words, short ones far more often than long ones.
+pub fn sentence(seed: usize) -> String {
+    let word = |bytes: &[u8]| {
+        let syllables = [bytes[0] >> 4, bytes[0] & 15, bytes[1] >> 4].map(|index| SYLLABLES[usize::from(index)]);
+        syllables[..1 + usize::from(bytes[1] & 15) / 6].concat()
+    };
+    Hash::of(seed.to_le_bytes()).0[..24].chunks(2).map(word).collect::<Vec<_>>().join(" ") + "."
+}
+
+/// A Markdown note of about 1 KB.
+pub fn note(number: usize) -> String {
+    let paragraph =
+        |part: usize| (0..4).map(|line| sentence(number * 64 + part * 4 + line)).collect::<Vec<_>>().join(" ");
+    format!("# Note {number}\n\n{}\n\n## Uses\n\n{}\n\n## Limits\n\n{}\n", paragraph(0), paragraph(1), paragraph(2))
+}

@@ -1,0 +1,183 @@
+//! Many writers, kills, full disks and damage.
+
+use std::fs;
+use std::process::Stdio;
+use std::time::Instant;
+
+use lore_tests::{Lore, text, tree};
+use serde_json::json;
+
+use crate::{bare, vault};
+
+fn eight_at_once(work: impl Fn(usize) + Sync) {
+    let work = &work;
+    std::thread::scope(|scope| (0..8).for_each(|n| _ = scope.spawn(move || work(n))));
+}
+
+#[test]
+fn eight_writers_all_succeed_from_the_making_of_the_vault_on() {
+    let lore = bare();
+    eight_at_once(|n| {
+        lore.ok(&["ingest", &lore.write(&format!("{n}.md"), format!("Note marker{n}.")), "--apply"]);
+        lore.append("shared", &format!("Sighting number{n}."));
+    });
+    assert!(
+        (0..8).all(|n| lore.hits(&format!("marker{n}")) == [n.to_string()]
+            && lore.read("shared").contains(&format!("number{n}")))
+    );
+    lore.verify();
+}
+
+#[test]
+fn a_killed_apply_is_whole_or_absent_and_needs_no_repair() {
+    let lore = vault();
+    let mut whole_time = None;
+    for round in 0..=16 {
+        let run = lore.prepare(&lore.add(&format!("Pair {round}.")));
+        let slugs = ["a", "b"].map(|half| format!("{half}{round}"));
+        lore.submit(&run, &slugs.clone().map(|slug| lore.change(&slug, "Half.", "Pair")));
+        let (start, mut child) =
+            (Instant::now(), lore.command(&["apply", &run]).stdout(Stdio::null()).spawn().unwrap());
+        // The first round runs to its end, and the others are killed at even steps through that time.
+        if let Some(whole_time) = whole_time {
+            std::thread::sleep(whole_time * round / 16);
+            child.kill().unwrap();
+        }
+        child.wait().unwrap();
+        whole_time.get_or_insert(start.elapsed());
+        lore.verify();
+        let is_applied = lore.ok(&["compile", "show", &run])["run"]["status"] == "applied";
+        assert_eq!(slugs.map(|slug| lore.page(&slug).exists()), [is_applied; 2]);
+    }
+    assert!(!lore.ok(&["log", "--limit", "0"]).to_string().contains("human:"), "no leftover may pass for a hand edit");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_is_a_clear_error_and_the_command_works_afterwards() {
+    let lore = vault();
+    lore.compile("heron", "Herons wade.");
+    let noise: String = (0..20_000u32).map(|n| lore_engine::Hash::of(n.to_le_bytes()).to_string() + "\n").collect();
+    let file = lore.write("big.txt", noise);
+    let inner = lore.command(&["source", "add", &file]);
+    for blocks in [0, 100, 1000] {
+        let mut limited = lore.sealed("sh");
+        limited
+            .args(["-c", &format!("ulimit -f {blocks}; exec \"$@\""), "sh"])
+            .arg(inner.get_program())
+            .args(inner.get_args());
+        let error = Lore::reply(&mut limited).json["error"].take();
+        assert!(
+            error["code"] == "storage_error" && text(&error["message"]).contains("Free some disk space"),
+            "{error}"
+        );
+        lore.verify();
+    }
+    assert_eq!(lore.ok(&["source", "add", &file])["source_created"], true);
+}
+
+#[test]
+fn a_damaged_log_is_refused_and_then_recovered_whole() {
+    let damages: [fn(&mut Vec<u8>); 4] =
+        [|bytes| bytes[4096..].fill(0), |bytes| bytes.truncate(5000), Vec::clear, |bytes| bytes.fill(b'x')];
+    let lore = vault();
+    lore.compile("heron", "Herons wade.");
+    let (files, log, path) = (lore.tree(), lore.ok(&["log"]), lore.root.join("log/events.redb"));
+    for damage in damages {
+        let mut bytes = fs::read(&path).unwrap();
+        damage(&mut bytes);
+        fs::write(&path, &bytes).unwrap();
+        assert!(
+            text(&lore.refused(&["source", "add-text", "More."], "recovery_required")["message"])
+                .contains("lore recover apply")
+        );
+        assert_eq!(
+            (lore.run(&["verify"]).exit, &lore.ok(&["recover", "status"])["recovery_required"]),
+            (5, &json!(true))
+        );
+        let recovery = lore.ok(&["recover", "apply"]);
+        assert!(lore.root.join(text(&recovery["set_aside"][0])).exists());
+        assert!(lore.tree() == files && lore.ok(&["log"]) == log);
+        lore.verify();
+    }
+}
+
+#[test]
+fn a_flipped_bit_never_gives_a_wrong_answer() {
+    let lore = vault();
+    lore.compile("heron", "Herons wade.");
+    let (path, right) = (lore.root.join("log/events.redb"), lore.ok(&["wiki", "show", "wiki/pages/heron.md"]));
+    let good = fs::read(&path).unwrap();
+    let mut noticed = 0;
+    for at in (0..good.len() - 5).filter(|at| good[*at..].starts_with(b"heron") || good[*at..].starts_with(b"Heron")) {
+        let mut bytes = good.clone();
+        bytes[at + 1] ^= 1;
+        fs::write(&path, bytes).unwrap();
+        let reply = lore.run(&["wiki", "show", "wiki/pages/heron.md"]).json;
+        assert!(reply["data"] == right || reply["error"]["code"] == "recovery_required", "at {at}: {reply}");
+        noticed += usize::from(reply["ok"] == false);
+    }
+    assert!(noticed > 0);
+}
+
+#[test]
+fn with_no_log_and_no_segments_recovery_adopts_the_files() {
+    let lore = vault();
+    let compiled = lore.compile("heron", "Herons wade.[^e]");
+    let page = lore.read("heron");
+    fs::remove_dir_all(lore.root.join("log")).unwrap();
+    lore.refused(&["search", "wade"], "recovery_required");
+    lore.refused(&["init", "--no-set-default"], "recovery_required");
+    let reply = lore.run(&["recover", "apply"]).json;
+    assert_eq!(
+        [&reply["data"]["adopted_sources"], &reply["data"]["adopted_pages"]],
+        [&json!([compiled.source]), &json!(["wiki/pages/heron.md"])]
+    );
+    assert!(text(&reply["notices"][0]).contains("history is gone"));
+    assert!(lore.read("heron") == page && lore.hits("wade") == ["heron"] && lore.ok(&["audit"])["errors"] == 0);
+    lore.verify();
+}
+
+#[test]
+fn a_lost_segment_costs_history_but_no_knowledge() {
+    let lore = vault();
+    lore.compile("heron", "Herons wade.");
+    let early = tree(&lore.root, &["log/segments"]);
+    lore.add("Lost in the middle.");
+    let lost = tree(&lore.root, &["log/segments"]).into_keys().find(|path| !early.contains_key(path)).unwrap();
+    lore.compile("heron", "Herons wade and fish.");
+    let pages = lore.pages();
+    for path in [lost.as_str(), "log/events.redb"] {
+        fs::remove_file(lore.root.join(path)).unwrap();
+    }
+    lore.refused(&["status"], "recovery_required");
+    assert_eq!(lore.ok(&["recover", "apply"])["lost_transactions"], 2);
+    assert!(lore.pages() == pages && lore.ok(&["status"])["sources"] == 3);
+    lore.verify();
+}
+
+#[test]
+fn damage_to_anything_but_the_log_heals() {
+    let lore = vault();
+    lore.compile("heron", "Herons wade.");
+    lore.hits("wade");
+    let before = lore.tree();
+    for (path, bytes) in
+        tree(&lore.root, &[".lore", "log/segments"]).into_iter().filter(|(path, _)| !path.ends_with("meta.json"))
+    {
+        fs::write(lore.root.join(path), &bytes[..bytes.len() / 2]).unwrap();
+    }
+    assert_eq!(lore.ok(&["query", "prepare", "wade"])["wiki_candidates"][0]["title"], "heron");
+    lore.ok(&["rebuild"]);
+    assert!(lore.tree() == before);
+    lore.verify();
+}
+
+#[test]
+fn small_segments_are_packed() {
+    let lore = vault();
+    (0..40).for_each(|n| _ = lore.add(&format!("Note {n}.")));
+    assert!(tree(&lore.root, &["log/segments"]).len() < 16);
+    fs::remove_file(lore.root.join("log/events.redb")).unwrap();
+    assert_eq!(lore.ok(&["status"])["sources"], 40);
+}

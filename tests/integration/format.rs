@@ -1,0 +1,135 @@
+//! The stored form of each event kind, pinned to literal bytes. A change here is a change of format.
+//!
+//! Set `LORE_UPDATE_FIXTURES=1` to write the fixtures again, and only before the format is released.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use lore_engine::events::*;
+use lore_engine::log::{Event, SegmentWriter};
+use lore_engine::{Hash, provenance};
+use lore_tests::tree;
+use serde_json::json;
+
+use crate::vault;
+use crate::world::World;
+
+const PAGE: &str = "wiki/pages/heron.md";
+
+fn fixture_path(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "integration", "fixtures", name].iter().collect()
+}
+
+/// The fixture's bytes.
+fn fixture(name: &str, current: impl FnOnce() -> Vec<u8>) -> Vec<u8> {
+    if std::env::var_os("LORE_UPDATE_FIXTURES").is_some() {
+        fs::write(fixture_path(name), current()).unwrap();
+    }
+    fs::read(fixture_path(name)).unwrap()
+}
+
+/// A short history with every kind of vault event.
+fn history() -> World {
+    let mut world = World::new();
+    let [a, b] =
+        [("a", "Herons wade in water.\n"), ("b", "Also at dusk.\n")].map(|(name, text)| world.capture(name, text));
+    let mut create = world.change(PAGE, "# Heron\n\nHerons wade in [[water]].[^w]", "w", "Herons wade");
+    (create["concept"]["title"], create["concept"]["tags"]) = ("Heron".into(), json!(["bird"]));
+    world.compile(&a, create).unwrap();
+    world.compile(&b, world.change(PAGE, "# Heron\n\nHerons wade in water at dusk.", "d", "at dusk")).unwrap();
+    let edit = world.edit_by_hand(PAGE, Some(&(world.text(PAGE).unwrap() + "\nI saw one.\n")));
+    world.mark(&a, Mark::Withdrawn);
+    world.stage(provenance::resolve(&world.log, &world.page(PAGE).unwrap(), world.stamp()).unwrap().unwrap());
+    world.undo(edit, false).unwrap();
+    world
+}
+
+fn device_events() -> Vec<DeviceEvent> {
+    let (run, hash) = (String::from("run_0123456789abcdef"), Hash::of("heron"));
+    let candidates = vec![Candidate { path: PAGE.into(), content: hash, score: 9, reasons: vec!["title".into()] }];
+    let (source, snapshot) = (String::from("src_0123456789ab"), String::from("snp_0123456789ab"));
+    let (question_sha256, sources) = (lore_engine::sha256("heron"), vec![source.clone()]);
+    vec![
+        DeviceEvent::RunPrepared(PreparedRun {
+            run: run.clone(),
+            source,
+            snapshot,
+            wiki_revision: hash,
+            review: None,
+            candidates,
+        }),
+        DeviceEvent::RunSubmitted(Submission {
+            run: run.clone(),
+            verdict: Verdict::Validated,
+            message: None,
+            change_set: Some(hash),
+            diff: Some(hash),
+        }),
+        DeviceEvent::RunConflicted { run: run.clone(), message: "The page changed".into() },
+        DeviceEvent::RunCancelled { run },
+        DeviceEvent::Recalled(Recall {
+            query: "qry_0123456789abcdef".into(),
+            question_sha256,
+            question: None,
+            pages: vec![7],
+            sources,
+            fallback_used: true,
+        }),
+    ]
+}
+
+/// Checks the first event of each kind against its fixture, both ways, and returns the kinds.
+fn check<E: Event>(events: Vec<E>) -> Vec<String> {
+    let mut firsts = BTreeMap::new();
+    for event in events {
+        firsts.entry(json!(event).as_object().unwrap().keys().next().unwrap().clone()).or_insert(event);
+    }
+    for (kind, event) in &firsts {
+        let encoded = rmp_serde::to_vec_named(event).unwrap();
+        let lines = || encoded.chunks(48).map(|line| hex::encode(line) + "\n").collect::<String>().into_bytes();
+        let mut digits = fixture(&format!("{kind}.hex"), lines);
+        digits.retain(u8::is_ascii_hexdigit);
+        let stored = hex::decode(digits).unwrap();
+        assert_eq!(json!(rmp_serde::from_slice::<E>(&stored).unwrap()), json!(event), "{kind} reads differently");
+        assert!(stored == encoded, "{kind} is written differently");
+    }
+    firsts.into_keys().collect()
+}
+
+/// The kinds that exist, as serde lists them when it meets an unknown one.
+fn all_kinds<E: Event>() -> Vec<String> {
+    let error = serde_json::from_value::<E>(json!({"?": {}})).err().unwrap().to_string();
+    let mut kinds: Vec<String> = error.split('`').skip(3).step_by(2).map(String::from).collect();
+    kinds.sort();
+    kinds
+}
+
+#[test]
+fn each_event_kind_has_its_literal_bytes() {
+    let log = history().log;
+    let events = (0..log.len()).flat_map(|index| log.arrived(index).unwrap().body.events).collect();
+    assert_eq!(check::<VaultEvent>(events), all_kinds::<VaultEvent>());
+    assert_eq!(check(device_events()), all_kinds::<DeviceEvent>());
+}
+
+#[test]
+fn a_stored_segment_replays_to_the_same_ids_and_files() {
+    let log = history().log;
+    fixture("history.seg", || {
+        let mut bytes = Vec::new();
+        let mut writer = SegmentWriter::new(|segment: &[u8]| {
+            bytes.extend(segment);
+            Ok(())
+        });
+        (0..log.len()).try_for_each(|index| writer.add(&log, index)).and_then(|()| writer.flush()).unwrap();
+        bytes
+    });
+    let lore = vault();
+    lore.ok(&["log", "import", fixture_path("history.seg").to_str().unwrap()]);
+    assert_eq!(lore.ok(&["verify"])["head"], json!(log.head().unwrap()));
+    let files = tree(&lore.root, &["wiki", "raw"]).into_iter();
+    let listing: String =
+        files.map(|(path, bytes)| format!("==> {path}\n{}\n", String::from_utf8(bytes).unwrap())).collect();
+    assert_eq!(listing, String::from_utf8(fixture("history.txt", || listing.clone().into())).unwrap());
+}

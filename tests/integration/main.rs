@@ -1,0 +1,37 @@
+//! One integration binary, so that the tests link once.
+
+mod bad_input;
+mod compile_loop;
+mod durability;
+mod exchange;
+mod faults;
+mod format;
+mod hand_edits;
+mod ingest;
+mod interface;
+mod properties;
+mod provenance_properties;
+mod restructure;
+mod review;
+mod search;
+mod undo;
+mod withdrawal;
+mod world;
+
+use lore_tests::Lore;
+use proptest::test_runner::{Config, RngSeed};
+
+fn bare() -> Lore {
+    Lore::bare(env!("CARGO_BIN_EXE_lore-under-test"))
+}
+
+fn vault() -> Lore {
+    bare().init()
+}
+
+/// The same cases on every run. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for more, or for others.
+fn seeded(cases: u32) -> Config {
+    let asked = |name| std::env::var(name).ok().and_then(|number| number.parse::<u32>().ok());
+    let rng_seed = RngSeed::Fixed(asked("PROPTEST_RNG_SEED").unwrap_or(1).into());
+    Config { cases: asked("PROPTEST_CASES").unwrap_or(cases), rng_seed, failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,91 @@
+//! Search, Raw fallback and usage figures.
+
+use std::fs;
+
+use lore_tests::{column, text, tree};
+use serde_json::json;
+
+use crate::vault;
+
+#[test]
+fn identifiers_stems_and_chinese_find_the_right_page_and_nothing_is_syntax() {
+    let lore = vault();
+    let pages = [
+        ("a", "Mounted read-only with --dry-run; max_retry_count is 3 in 1.2.10, at 5 MB/s."),
+        ("b", "Release 1.10.2 is only read."),
+        ("c", "用Redis实现分布式锁"),
+        ("d", "The parcel is scanned at the depot."),
+    ];
+    pages.iter().for_each(|(slug, body)| fs::write(lore.page(slug), body).unwrap());
+    let expected = [
+        ("a", &["read-only", "--dry-run", "retry count", "max_retry_count", "1.2.10", "MB/s"][..]),
+        ("b", &["1.10.2"]),
+        ("c", &["锁", "分布式", "redis", "分布式锁怎么实现"]),
+        ("d", &["scanning parcels"]),
+    ];
+    for (slug, queries) in expected {
+        queries.iter().for_each(|query| assert_eq!(lore.hits(query)[0], slug, "{query}"));
+    }
+    for query in ["std::fs", "why (not)?", "\"", "NOT", "*", "what is the capital of France"] {
+        assert!(lore.hits(query).is_empty(), "{query}");
+    }
+}
+
+#[test]
+fn the_sources_are_searched_when_the_wiki_falls_short() {
+    let lore = vault();
+    let source = lore.add("Herons wade in shallow water.\nFiller.\nEgrets nest in colonies.\nMore.\nEnd.");
+    lore.apply(&source, &[lore.change("heron", "Herons wade in shallow water.", "Herons")]);
+    let reason = |args: &[&str]| text(&lore.ok(&[&["query", "prepare"], args].concat())["fallback"]["reason"]);
+    assert_eq!(reason(&["where do herons wade?"]), "wiki_evidence_sufficient");
+    assert_eq!(reason(&["do egrets nest in colonies by water?"]), "wiki_evidence_insufficient");
+    assert_eq!(
+        [reason(&["egrets"]), reason(&["egrets", "--fallback", "never"]), reason(&["herons", "--fallback", "always"])],
+        ["no_wiki_candidate", "disabled", "forced"]
+    );
+    let evidence = lore.ok(&["query", "prepare", "egrets"])["raw_evidence"][0].take();
+    assert_eq!([&evidence["locator"], &evidence["quote"]], ["line:2-4", "Filler.\nEgrets nest in colonies.\nMore."]);
+    assert_eq!(evidence["quote_sha256"], lore_engine::sha256(text(&evidence["quote"])));
+    lore.ok(&["source", "tombstone", &source]);
+    assert_eq!(
+        (lore.ok(&["query", "prepare", "egrets"])["raw_evidence"].take(), lore.hits("herons").len()),
+        (json!([]), 1)
+    );
+}
+
+#[test]
+fn a_hit_in_one_very_long_line_gives_a_bounded_reply() {
+    let lore = vault();
+    lore.ok(&["source", "add", &lore.write("long.txt", "padding words ".repeat(30_000) + "curlew")]);
+    let evidence = lore.ok(&["query", "prepare", "curlew"])["raw_evidence"][0].take();
+    assert!(
+        evidence["truncated"] == true
+            && text(&evidence["quote"]).ends_with("curlew")
+            && text(&evidence["quote"]).len() < 4000
+    );
+}
+
+#[test]
+fn recalls_are_counted_without_keeping_the_question() {
+    let lore = vault();
+    for slug in ["heron", "owl"] {
+        lore.compile(slug, &format!("About the {slug}."));
+    }
+    for args in [&["owl"][..], &["owl zebra"], &["heron", "--no-track"]] {
+        lore.ok(&[&["query", "prepare"], args].concat());
+    }
+    let stats = lore.ok(&["usage", "stats", "--window", "7"]);
+    assert_eq!(column(&stats["pages"], "title"), ["owl", "heron"]);
+    assert_eq!(
+        [&stats["pages"][0]["recall_count"], &stats["usage"]["tracked_queries"], &stats["sources"][0]["recall_count"]],
+        [2, 2, 1]
+    );
+    assert_eq!([&stats["pages"][0]["cold"], &stats["pages"][1]["cold"]], [false, true]);
+    assert_eq!(stats["trend"].as_array().unwrap().len(), 7);
+    assert_eq!(stats["recent_queries"][0]["question_sha256"], lore_engine::sha256("owl zebra"));
+    lore.ok(&["log", "export", "log.jsonl", "--format", "jsonl"]);
+    assert!(
+        !stats.to_string().contains("zebra")
+            && tree(&lore.home, &["."]).values().all(|bytes| !bytes.windows(5).any(|five| five == b"zebra"))
+    );
+}

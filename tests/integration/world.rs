@@ -1,0 +1,114 @@
+//! The engine alone, with a fixed clock and salt, for tests that need thousands of histories or exact bytes.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use lore_engine::decide::capture::{self, HandEdit};
+use lore_engine::decide::compile::{self, ChangeSet, Run};
+use lore_engine::decide::sources::{self, Collected, Text};
+use lore_engine::decide::{create_vault, undo};
+use lore_engine::events::Mark;
+use lore_engine::log::{Draft, Log, Stamp, Store};
+use lore_engine::profile::Profile;
+use lore_engine::state::Page;
+use lore_engine::{Hash, Result, Timestamp, VaultDraft, VaultLog, sha256};
+use serde_json::{Value, json};
+
+pub struct World {
+    pub log: VaultLog,
+}
+
+impl World {
+    /// A vault that is never committed, and so lives in memory.
+    pub fn new() -> Self {
+        let mut world = Self { log: Log::open(Store::replacing(Path::new("never-written"))).unwrap() };
+        world.stage(create_vault(world.stamp()));
+        world
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        let tick = self.log.len();
+        let time = Timestamp(1_767_225_600_000 + 1000 * tick as i64);
+        Stamp { actor: "test/1".into(), device: 7, time, salt: Hash::of(tick.to_le_bytes()), batch: None }
+    }
+
+    pub fn stage(&mut self, draft: VaultDraft) -> Hash {
+        self.log.stage(draft).unwrap()
+    }
+
+    /// Adds `text` as the latest snapshot of the source `name`, and returns the source's id.
+    pub fn capture(&mut self, name: &str, text: &str) -> String {
+        let collected = Collected {
+            kind: "file".into(),
+            uri: format!("file:///{name}.txt"),
+            title: format!("{name}.txt"),
+            media_type: "text/plain".into(),
+            collector: "lore-file@0.7.0".into(),
+            content_path: "content.txt".into(),
+            bytes: text.into(),
+            text: Text::SameAsBytes,
+        };
+        let (id, mut draft) = (collected.source_id(), Draft::new(self.stamp(), "source", format!("Added {name}.txt")));
+        sources::capture(&self.log, &id, collected, &mut draft).unwrap();
+        self.stage(draft);
+        id
+    }
+
+    /// The transaction, or why the change was refused.
+    pub fn compile(&mut self, source: &str, change: Value) -> Result<Hash, Vec<String>> {
+        let set = ChangeSet::parse(&json!({"summary": "A test", "changes": [change]}).to_string()).ok().unwrap();
+        let mut draft = Draft::new(self.stamp(), "compile", "");
+        let run = Run {
+            id: format!("run_{:016x}", self.log.len()),
+            source: source.into(),
+            snapshot: self.log.find_source(source).unwrap().latest().snapshot.clone(),
+            wiki_revision: Hash::default(),
+            review: None,
+            submitted_at: draft.stamp.time,
+            submitted_by: draft.stamp.actor.clone(),
+        };
+        let errors = compile::compile(&self.log, &Profile::default(), &run, &set, &mut draft).unwrap().errors;
+        if errors.is_empty() { Ok(self.stage(draft)) } else { Err(errors) }
+    }
+
+    /// A create or an update, as the page calls for, that lists `quote` as evidence `id`.
+    pub fn change(&self, path: &str, body: &str, id: &str, quote: &str) -> Value {
+        let current = self.text(path).map(sha256);
+        json!({
+            "action": if current.is_some() { "update" } else { "create" },
+            "target": {"path": path, "expected_sha256": current},
+            "concept": {"type": "concept", "body": body, "lore": {"evidence": [{"id": id, "quote": quote}]}},
+        })
+    }
+
+    /// `None` deletes the page.
+    pub fn edit_by_hand(&mut self, path: &str, text: Option<&str>) -> Hash {
+        let base = self.page(path).map(|page| (page.id, self.log.revisions(page.id).unwrap().pop().unwrap()));
+        let edit = HandEdit { base, path: path.into(), bytes: text.map(Into::into) };
+        let stamp = Stamp { actor: "human:test".into(), ..self.stamp() };
+        self.stage(capture::capture(&self.log, &[edit], stamp).unwrap())
+    }
+
+    pub fn mark(&mut self, source: &str, mark: Mark) -> Option<Hash> {
+        let draft = sources::mark(&self.log, &self.log.find_source(source).unwrap(), mark, self.stamp()).unwrap();
+        draft.map(|draft| self.stage(draft))
+    }
+
+    pub fn undo(&mut self, id: Hash, cascade: bool) -> Result<Hash> {
+        let (draft, _) = undo::undo(&self.log, &[id], undo::Options { cascade, is_rollback: false }, self.stamp())?;
+        Ok(self.stage(draft))
+    }
+
+    pub fn page(&self, path: &str) -> Option<Page> {
+        self.log.page_at(path).unwrap()
+    }
+
+    pub fn text(&self, path: &str) -> Option<String> {
+        self.log.listing_at(path).unwrap().map(|listing| self.log.text(listing.content).unwrap())
+    }
+
+    pub fn pages(&self) -> BTreeMap<String, String> {
+        let listings = self.log.listings().unwrap().into_iter();
+        listings.map(|listing| (listing.path, self.log.text(listing.content).unwrap())).collect()
+    }
+}

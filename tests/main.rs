@@ -1,1 +1,0 @@
-//! One integration binary, so that the tests link once.
