@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use lore_engine::text::{one_line, shorten};
 use lore_engine::{Code, Error, Hash, Result, Timestamp};
@@ -23,6 +23,9 @@ pub(crate) struct Context {
     pub human: String,
     /// The command's name, for whoever waits on its lock.
     pub operation: String,
+    /// From `LORE_TIMEOUT`: how long a download, a converter or `lark-cli` may take.
+    pub timeout: Option<Duration>,
+    pub lark_cli: PathBuf,
     notices: Mutex<Vec<String>>,
 }
 
@@ -42,6 +45,9 @@ impl Context {
             actor: text("LORE_ACTOR").unwrap_or_else(|| format!("lore/{VERSION}")),
             human: format!("human:{}", text("USER").or_else(|| text("USERNAME")).unwrap_or_else(|| "unknown".into())),
             operation,
+            timeout: text("LORE_TIMEOUT")
+                .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse::<f64>().ok()?.min(1e6)).ok()),
+            lark_cli: path("LORE_LARK_CLI_BIN").unwrap_or_else(|| "lark-cli".into()),
             notices: Mutex::default(),
         }
     }

@@ -1,14 +1,16 @@
 //! The `lore` command. [`run`] is its only public item: the interface is the command line and its JSON.
 //!
-//! `app` holds the use cases, each from a typed request to a typed reply. `collect` and `compiler` are its
+//! `app` holds the use cases, each from a typed request to a typed reply. `collect`, `convert` and `compiler` are its
 //! adapters. `commands` is the front end, and holds no rules.
 
 mod app;
+mod child;
 mod collect;
 mod commands;
 mod compiler;
 mod config;
 mod context;
+mod convert;
 mod git;
 
 pub use commands::run;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 use serde_json::json;
 
 use crate::{Code, Error, Result};
@@ -26,13 +26,16 @@ static ANY_KIND: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Refuses `text` if it holds a secret, naming each kind and its first line but never the secret.
-pub fn refuse(text: &str, what: &str, next_step: &str) -> Result<()> {
+pub fn refuse(text: impl AsRef<[u8]>, what: &str, next_step: &str) -> Result<()> {
+    let text = text.as_ref();
     let mut found: Vec<(&str, usize)> = Vec::new();
     for groups in ANY_KIND.captures_iter(text) {
         for (n, (kind, _)) in KINDS.iter().enumerate() {
-            let Some(hit) = groups.get(n + 1).filter(|hit| !is_slug(hit.as_str())) else { continue };
+            let Some(hit) = groups.get(n + 1).filter(|hit| !is_slug(&String::from_utf8_lossy(hit.as_bytes()))) else {
+                continue;
+            };
             if !found.iter().any(|(known, _)| known == kind) {
-                found.push((kind, text[..hit.start()].matches('\n').count() + 1));
+                found.push((kind, text[..hit.start()].iter().filter(|byte| **byte == b'\n').count() + 1));
             }
         }
     }
@@ -69,7 +72,7 @@ mod tests {
             format!("sk-proj-{tail}"),
         ];
         for (secret, (kind, _)) in samples.iter().zip(KINDS) {
-            let error = refuse(&format!("one\n密钥{secret} end"), "the note", "Remove it").unwrap_err();
+            let error = refuse(format!("one\n密钥{secret} end"), "the note", "Remove it").unwrap_err();
             assert_eq!(error.cause, format!("the note seems to hold a secret ({kind} on line 2)"));
         }
     }

@@ -67,7 +67,7 @@ impl Touched {
         for index in from..log.len() {
             let entry = log.entry(log.header(index)?.0)?;
             touched.pages.extend(entry.pages);
-            touched.paths.extend(entry.paths);
+            touched.paths.extend(entry.paths.into_iter().chain(entry.attachments));
             touched.sources.extend(entry.sources);
         }
         Ok(touched)
@@ -77,7 +77,11 @@ impl Touched {
         let listings = log.listings()?;
         Ok(Self {
             pages: listings.iter().map(|listing| listing.id).collect(),
-            paths: listings.into_iter().map(|listing| listing.path).collect(),
+            paths: listings
+                .into_iter()
+                .map(|page| page.path)
+                .chain(log.attachments()?.into_iter().map(|file| file.path))
+                .collect(),
             sources: log.sources()?.iter().map(|source| source.id().to_owned()).collect(),
         })
     }

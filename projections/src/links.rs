@@ -1,6 +1,6 @@
 //! The link graph. Edges are kept by name and resolved when read, since any new page can change where one leads.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lore_engine::events::{Link, PageId, Syntax, VaultEvent};
 use lore_engine::log::{Cursor, Table};
@@ -86,12 +86,13 @@ pub struct Outbound {
 pub struct Follower<'a> {
     log: &'a VaultLog,
     disk: &'a Disk,
-    attachment_names: Option<BTreeSet<String>>,
+    /// Paths by file name, and by any path that an import could not keep.
+    other_files: Option<BTreeMap<String, String>>,
 }
 
 impl<'a> Follower<'a> {
     pub fn new(log: &'a VaultLog, disk: &'a Disk) -> Self {
-        Self { log, disk, attachment_names: None }
+        Self { log, disk, other_files: None }
     }
 
     pub fn outbound(&mut self, page: &Page) -> Result<Outbound> {
@@ -99,26 +100,41 @@ impl<'a> Follower<'a> {
         for link in links_of(page) {
             match self.log.resolve(&page.path, link)? {
                 Some(target) => outbound.pages.extend((target != page.path).then_some(target)),
-                None if self.is_other_file(&page.path, link)? => {}
+                None if self.other_file(&page.path, link)?.is_some() => {}
                 None => _ = outbound.broken.insert(link.target.clone()),
             }
         }
         Ok(outbound)
     }
 
-    fn is_other_file(&mut self, from: &str, link: &Link) -> Result<bool> {
-        if link.syntax == Syntax::Markdown {
-            return Ok(linked_path(from, link).is_some_and(|path| self.disk.path(&path).exists()));
-        }
-        if self.attachment_names.is_none() {
-            let files = self
+    /// The path of the page or other file that `link` leads to.
+    pub fn locate(&mut self, from: &str, link: &Link) -> Result<Option<String>> {
+        self.log.resolve(from, link)?.map_or_else(|| self.other_file(from, link), |page| Ok(Some(page)))
+    }
+
+    fn other_file(&mut self, from: &str, link: &Link) -> Result<Option<String>> {
+        let name = match (link.syntax, linked_path(from, link)) {
+            (Syntax::Markdown, Some(path)) if self.disk.path(&path).exists() => return Ok(Some(path)),
+            (Syntax::Markdown, path) => path.unwrap_or_default(),
+            (Syntax::Wiki, _) => names::stem(link.target.split('#').next().unwrap_or_default()).to_owned(),
+        };
+        if self.other_files.is_none() {
+            let on_disk = self
                 .disk
                 .walk("wiki")?
                 .into_iter()
-                .filter(|(path, _)| names::is_generated(path) || !names::is_markdown(path));
-            self.attachment_names = Some(files.map(|(path, _)| names::fold(names::stem(&path))).collect());
+                .map(|(path, _)| path)
+                .filter(|path| names::is_generated(path) || !names::is_markdown(path));
+            let mut known: BTreeMap<String, String> =
+                on_disk.rev().map(|path| (names::fold(names::stem(&path)), path)).collect();
+            for (imported_as, path) in
+                self.log.attachments()?.into_iter().filter_map(|file| Some((file.imported_as?, file.path)))
+            {
+                known.entry(names::fold(names::stem(&imported_as))).or_insert(path.clone());
+                known.insert(names::fold(&imported_as), path);
+            }
+            self.other_files = Some(known);
         }
-        let name = names::fold(names::stem(link.target.split('#').next().unwrap_or_default()));
-        Ok(self.attachment_names.as_ref().is_some_and(|known| known.contains(&name)))
+        Ok(self.other_files.as_ref().and_then(|known| known.get(&names::fold(&name))).cloned())
     }
 }

@@ -202,3 +202,24 @@ fn runs_can_ask_be_cancelled_or_keep_nothing() {
     let audit = lore.ok(&["status"])["audit"].take();
     assert_eq!([&audit["latest_snapshots_compiled"], &audit["incomplete_compile_runs"]], [1, 0]);
 }
+
+#[test]
+fn an_append_follows_a_rename_and_keeps_a_link_that_only_reads_the_same() {
+    let lore = vault();
+    lore.compile("old", "- [Notes](https://example.com/v1)");
+    let run = lore.prepare(&lore.add("Version 2."));
+    let mut change = lore.change("old", "- [Notes](https://example.com/v2)", "Version");
+    change["action"] = "append".into();
+    lore.submit(&run, &[change]);
+    lore.ok(&["wiki", "rename", &page_path("old"), &page_path("new")]);
+    lore.ok(&["apply", &run]);
+    assert_eq!(lore.body("new"), "- [Notes](https://example.com/v1)\n- [Notes](https://example.com/v2)");
+}
+
+#[test]
+fn a_body_sent_back_with_its_footer_leaves_no_trace_of_it() {
+    let lore = vault();
+    lore.compile("birds", "Herons wade.");
+    lore.compile("birds", &(text(&lore.ok(&["wiki", "show", "birds"])["body"]) + "\n\nOwls hoot."));
+    assert_eq!(lore.body("birds"), "Herons wade.\n\nOwls hoot.");
+}

@@ -99,7 +99,7 @@ const COMMANDS: [fn(&mut World); 3] = [
         }
     },
     |world| _ = world.edit_by_hand("wiki/a.md", Some(&(world.text("wiki/a.md").unwrap() + "\nBy hand.\n"))),
-    |world| _ = world.mark(&world.log.sources().unwrap()[0].id().to_owned(), Mark::Withdrawn),
+    |world| _ = world.mark(world.log.sources().unwrap()[0].id(), Mark::Withdrawn),
 ];
 
 #[test]

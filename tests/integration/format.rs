@@ -6,9 +6,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
+use lore_engine::decide::import::Importer;
 use lore_engine::events::*;
-use lore_engine::log::{Event, SegmentWriter};
-use lore_engine::{Hash, provenance};
+use lore_engine::log::{Draft, Event, SegmentWriter};
+use lore_engine::{Hash, Timestamp, provenance};
 use lore_tests::tree;
 use serde_json::json;
 
@@ -42,6 +43,12 @@ fn history() -> World {
     world.mark(&a, Mark::Withdrawn);
     world.stage(provenance::resolve(&world.log, &world.page(PAGE).unwrap(), world.stamp()).unwrap().unwrap());
     world.undo(edit, false).unwrap();
+    let mut draft = Draft::new(world.stamp(), "import", "Imported 1 page");
+    let mut importer = Importer::new(&world.log, []).unwrap();
+    for (name, text) in [("Why?.md", "![[a?.svg]]\n"), ("a?.svg", "<svg/>\n")] {
+        importer.add(name, text.into(), &mut draft).unwrap();
+    }
+    world.stage(draft);
     world
 }
 
@@ -55,6 +62,7 @@ fn device_events() -> Vec<DeviceEvent> {
             run: run.clone(),
             source,
             snapshot,
+            part: None,
             wiki_revision: hash,
             review: None,
             candidates,
@@ -68,6 +76,11 @@ fn device_events() -> Vec<DeviceEvent> {
         }),
         DeviceEvent::RunConflicted { run: run.clone(), message: "The page changed".into() },
         DeviceEvent::RunCancelled { run },
+        DeviceEvent::SourceBound(Binding {
+            source: sources[0].clone(),
+            input: "/notes/a.txt".into(),
+            at: Timestamp(1_767_225_600_000),
+        }),
         DeviceEvent::Recalled(Recall {
             query: "qry_0123456789abcdef".into(),
             question_sha256,

@@ -162,3 +162,26 @@ fn edits_to_raw_and_to_indexes_are_set_aside_and_restored() {
     assert!(lore.tree() == whole);
     assert!(edited.iter().all(|(path, _)| fs::read(lore.root.join(".lore/aside").join(path)).unwrap() == b"Edited."));
 }
+
+#[test]
+fn a_mended_address_or_indent_is_the_persons_own() {
+    let body = "See [docs](https://old.example/a).\n\n```py\nif x:\nrun()\n```";
+    for (from, to) in [("old.example", "new.example"), ("\nrun()", "\n    run()")] {
+        let lore = vault();
+        lore.compile("code", body);
+        lore.edit("code", from, to);
+        assert_eq!(
+            lore.submit(&lore.prepare(&lore.add("Beta.")), &[lore.change("code", body, "Beta.")])["valid"],
+            false
+        );
+    }
+}
+
+#[test]
+fn a_copy_of_a_cited_page_is_flagged_when_its_source_goes() {
+    let lore = vault();
+    let compiled = lore.compile("birds", "Ospreys dive.[^e]");
+    fs::copy(lore.page("birds"), lore.page("birds 1")).unwrap();
+    lore.withdraw(&compiled);
+    assert_eq!(column(&lore.ok(&["review", "list"]), "path"), [page_path("birds 1")]);
+}

@@ -186,3 +186,13 @@ fn odd_and_deeply_nested_markdown_still_gives_a_page() {
     assert_eq!(ingest(&lore, "notes")["pages_created"], odd.len());
     assert_eq!(lore.ok(&["audit"])["validation"]["warnings"], 0);
 }
+
+#[test]
+fn a_note_of_only_properties_or_with_terminal_codes_reads_well() {
+    let lore = vault();
+    lore.write("notes/Film.md", "---\ndirector: [\"[[Scott]]\"]\nyear: 1982\n---\n![[Films.base]]\n");
+    lore.write("notes/run.md", "It printed \u{1b}[32mgreen\u{1b}[0m and a stray\0byte in the end.\n");
+    ingest(&lore, "notes");
+    assert_eq!(prose(&lore, "film"), "# Film\n\n> - director: Scott\n> - year: 1982");
+    assert!(prose(&lore, "run").contains("> It printed green and a stray"));
+}

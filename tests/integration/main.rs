@@ -1,7 +1,9 @@
 //! One integration binary, so that the tests link once.
 
 mod bad_input;
+mod bundles;
 mod compile_loop;
+mod documents;
 mod durability;
 mod exchange;
 mod faults;
@@ -9,12 +11,15 @@ mod format;
 mod hand_edits;
 mod ingest;
 mod interface;
+mod long_sources;
 mod properties;
 mod provenance_properties;
 mod restructure;
 mod review;
 mod search;
+mod source_kinds;
 mod undo;
+mod web;
 mod withdrawal;
 mod world;
 

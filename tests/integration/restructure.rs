@@ -82,3 +82,17 @@ fn links_to_a_deleted_page_become_their_labels() {
     lore.ok(&["undo"]);
     assert!(lore.pages() == before);
 }
+
+#[test]
+fn a_merge_keeps_own_keys_and_footnotes_and_mends_links_in_tables() {
+    let lore = vault();
+    lore.write("vault/wiki/pages/a.md", "---\nowner: ops\n---\n\nAlpha.[^1]\n\n[^1]: Of alpha.\n");
+    lore.write("vault/wiki/pages/b.md", "Beta.[^1]\n\n[^1]: Of beta.\n");
+    lore.write("vault/wiki/pages/hub.md", "| page |\n|---|\n| [[a\\|it]] |\n");
+    lore.ok(&["wiki", "merge", &page_path("a"), &page_path("b")]);
+    assert_eq!(
+        lore.read("b"),
+        "---\nowner: ops\n---\n\nBeta.[^1]\n\n[^1]: Of beta.\n\nAlpha.[^1-2]\n\n[^1-2]: Of alpha.\n"
+    );
+    assert_eq!(lore.read("hub"), "| page |\n|---|\n| [[pages/b\\|it]] |\n");
+}

@@ -87,3 +87,13 @@ fn a_page_that_returns_to_a_taken_path_gets_a_suffix() {
     lore.ok(&["undo", &text(&withdrawal["transaction"])]);
     assert_eq!([lore.body("birds"), lore.body("birds-2")], ["Herons wade.", "Ospreys dive."]);
 }
+
+#[test]
+fn a_cascade_takes_only_the_hand_edit_that_is_in_its_way() {
+    let lore = vault();
+    let compiled = lore.compile("port", "The port is 7000.");
+    lore.edit("port", "7000", "7002");
+    lore.write("vault/wiki/pages/diary.md", "Mine.\n");
+    lore.ok(&["rollback", &compiled.run, "--cascade"]);
+    assert!(!lore.page("port").exists() && lore.read("diary") == "Mine.\n");
+}

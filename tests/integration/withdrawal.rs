@@ -129,3 +129,17 @@ fn hidden_text_does_not_bring_a_deleted_page_back() {
     lore.withdraw(&replacing);
     assert!(!lore.page("birds").exists());
 }
+
+#[test]
+fn a_link_keeps_its_definition_and_an_append_its_place_at_the_end() {
+    let lore = vault();
+    let first = lore.compile("links", "Alpha [x][d].\n\n[d]: https://example.com\n[unused]: https://example.org");
+    lore.append("links", "Beta [y][d].");
+    lore.withdraw(&first);
+    assert_eq!(lore.body("links"), "[d]: https://example.com\n\nBeta [y][d].");
+
+    let [_, reordering] = ["One.\n\nTwo.", "Two.\n\nOne."].map(|body| lore.compile("order", body));
+    lore.append("order", "Three.");
+    lore.withdraw(&reordering);
+    assert_eq!(lore.body("order"), "One.\n\nTwo.\n\nThree.");
+}

@@ -47,6 +47,7 @@ impl World {
             content_path: "content.txt".into(),
             bytes: text.into(),
             text: Text::SameAsBytes,
+            pages: Vec::new(),
         };
         let (id, mut draft) = (collected.source_id(), Draft::new(self.stamp(), "source", format!("Added {name}.txt")));
         sources::capture(&self.log, &id, collected, &mut draft).unwrap();
@@ -62,6 +63,7 @@ impl World {
             id: format!("run_{:016x}", self.log.len()),
             source: source.into(),
             snapshot: self.log.find_source(source).unwrap().latest().snapshot.clone(),
+            part: None,
             wiki_revision: Hash::default(),
             review: None,
             submitted_at: draft.stamp.time,
@@ -86,7 +88,7 @@ impl World {
         let base = self.page(path).map(|page| (page.id, self.log.revisions(page.id).unwrap().pop().unwrap()));
         let edit = HandEdit { base, path: path.into(), bytes: text.map(Into::into) };
         let stamp = Stamp { actor: "human:test".into(), ..self.stamp() };
-        self.stage(capture::capture(&self.log, &[edit], stamp).unwrap())
+        self.stage(capture::capture(&self.log, &edit, stamp).unwrap())
     }
 
     pub fn mark(&mut self, source: &str, mark: Mark) -> Option<Hash> {

@@ -7,7 +7,8 @@ use lore_engine::events::{DeviceEvent, PreparedRun, Submission, Verdict};
 use lore_engine::log::Draft;
 use lore_engine::provenance::{Reason, changes_of, flags_of, unified_diff};
 use lore_engine::state::device::{DeviceRun, Stage};
-use lore_engine::text::{Lines, shorten};
+use lore_engine::state::next_part;
+use lore_engine::text::{Lines, Locator, parts, shorten};
 use lore_engine::{Code, Error, Result, Timestamp, VaultDraft, secrets, sha256};
 use lore_projections::records::RunRecord;
 use serde::Serialize;
@@ -36,6 +37,8 @@ pub(crate) struct Quoted {
     pub locator: String,
     pub quote: String,
     pub quote_sha256: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -60,7 +63,7 @@ pub(crate) struct Applied {
 
 pub(crate) fn prepare(context: &Context, subject: Subject) -> Result<Prepared> {
     let mut vault = Vault::open_quickly(context)?;
-    let (capture, review) = match subject {
+    let (capture, flagged) = match subject {
         Subject::Source { id, snapshot, recompile } => {
             let source = vault.log.find_source(&id)?;
             let (id, capture) =
@@ -96,15 +99,22 @@ pub(crate) fn prepare(context: &Context, subject: Subject) -> Result<Prepared> {
                     "Edit it by hand, or accept it with `lore review resolve`",
                 ));
             };
-            (source.latest().clone(), Some(page.path))
+            (source.latest().clone(), Some(page))
         }
     };
-    let candidates = packet::candidates(&mut vault, &capture, review.as_deref())?;
+    let text = packet::text_of(&vault.log, &capture)?;
+    let part = match &flagged {
+        Some(page) => packet::part_for_review(&vault.log, &capture, page)?,
+        None => next_part(&parts(&text), &vault.log.compiled_parts(&capture.source, &capture.snapshot)?),
+    };
+    let (text, review) = (part.map_or(&*text, |part| &text[part.span()]).to_owned(), flagged.map(|page| page.path));
+    let candidates = packet::candidates(&mut vault, &capture, &text, review.as_deref())?;
     let (run, wiki_revision) = (random_id("run")?, vault.log.totals()?.wiki_revision);
     let prepared = PreparedRun {
         run: run.clone(),
         source: capture.source,
         snapshot: capture.snapshot,
+        part,
         wiki_revision,
         review,
         candidates,
@@ -125,7 +135,11 @@ fn shown(vault: &mut Vault, run: &str) -> Result<Prepared> {
 pub(crate) fn evidence(context: &Context, run: &str, locator: &str) -> Result<Quoted> {
     let mut vault = Vault::open_quickly(context)?;
     let PreparedRun { source, snapshot, .. } = KnownRun::find(&mut vault, run)?.prepared;
-    let text = packet::text_of(&vault.log, vault.log.find_source(&source)?.find_snapshot(&snapshot)?)?;
+    let capture = vault.log.find_source(&source)?.find_snapshot(&snapshot)?.clone();
+    let (text, page) = (
+        packet::text_of(&vault.log, &capture)?,
+        Locator::parse(locator).ok().and_then(|lines| capture.page_of(lines.first)),
+    );
     let quote = quote_at(&text, &Lines::of(&text), locator)
         .map_err(|cause| Error::invalid(cause, "Give lines that the source has, such as --locator line:1-1"))?;
     Ok(Quoted {
@@ -134,6 +148,7 @@ pub(crate) fn evidence(context: &Context, run: &str, locator: &str) -> Result<Qu
         locator: locator.into(),
         quote: quote.into(),
         quote_sha256: sha256(quote),
+        page,
     })
 }
 
@@ -146,8 +161,8 @@ fn decide(
 ) -> Result<(VaultDraft, Findings)> {
     vault.look_at(&set.changes.iter().map(|change| change.target.path.clone()).collect::<Vec<_>>())?;
     let mut draft = Draft::new(vault.stamp()?, "compile", "");
-    let PreparedRun { run: id, source, snapshot, wiki_revision, review, .. } = run.clone();
-    let run = compile::Run { id, source, snapshot, wiki_revision, review, submitted_at, submitted_by };
+    let PreparedRun { run: id, source, snapshot, part, wiki_revision, review, .. } = run.clone();
+    let run = compile::Run { id, source, snapshot, part, wiki_revision, review, submitted_at, submitted_by };
     let mut findings = compile::compile(&vault.log, &vault.profile()?, &run, set, &mut draft)?;
     for outcome in draft.events.iter().filter_map(|event| event.outcome()) {
         findings.errors.extend(vault.obstacle_on_disk(&outcome.path)?);

@@ -12,7 +12,7 @@ use lore_projections::files;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::transfer::refuse_inside_vault;
+use super::transfer::refuse_unless_new_folder;
 use super::vault::Vault;
 use super::wiki::{find_page_by_name, no_page, vault_path};
 use crate::context::Context;
@@ -153,13 +153,7 @@ pub(crate) fn show(context: &Context, id: &str) -> Result<Detail> {
 pub(crate) fn replay(context: &Context, at: &str, output: &Path) -> Result<Replayed> {
     let mut vault = Vault::open(context)?;
     let heads = vault.log.find_point(at)?;
-    refuse_inside_vault(&vault, output)?;
-    if output.exists() && output.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
-        return Err(Error::invalid(
-            format!("{} exists and is not an empty folder", output.display()),
-            "Give --output a new folder",
-        ));
-    }
+    refuse_unless_new_folder(&vault, output)?;
     let files_written = vault.log.as_of(&heads, |then| files::export(then, &Disk::new(output)))?;
     Ok(Replayed { at: heads.first().copied().unwrap_or_default(), files_written })
 }

@@ -11,13 +11,12 @@ use lore_engine::log::{Draft, Stamp};
 use lore_engine::profile::Profile;
 use lore_engine::provenance::{changes_of, unified_diff};
 use lore_engine::text::names;
-use lore_engine::{Code, Error, Hash, Result, VaultLog};
-use lore_projections::disk::Disk;
+use lore_engine::{Code, Hash, Result, VaultLog};
 use serde::Serialize;
 
 use super::vault::{Look, Vault};
-use super::{Appended, init};
-use crate::collect::{self, Found, Gates, LeftOut};
+use super::{Appended, bindings, init};
+use crate::collect::{self, Found, Gates, Gathered, LeftOut};
 use crate::compiler::extractive::{self, Digest};
 use crate::context::{Context, random_id, random_number};
 
@@ -52,7 +51,8 @@ pub(crate) struct Ingested {
 /// A file that was read and digested, with no lock held.
 struct Read {
     found: Found,
-    outcome: Result<(Collected, Digest)>,
+    /// The digest is `None` if there is no text to quote.
+    outcome: Result<(Gathered, Option<Digest>)>,
 }
 
 struct Ingestion<'a> {
@@ -74,7 +74,7 @@ pub(crate) fn ingest(
 ) -> Result<Appended<Ingested>> {
     collect::refuse_if_all_missing(&request.inputs)?;
     let root = init::find_or_make(context)?;
-    let gates = Gates::of(&Disk::new(&root), request.allow_sensitive)?;
+    let gates = Gates::of(context, &root, request.allow_sensitive)?;
     let expanded = collect::expand(&request.inputs, &gates);
     let diff = (!request.apply).then(String::new);
     let reply = Ingested {
@@ -110,12 +110,11 @@ fn read_group(files: &mut impl Iterator<Item = Found>, gates: &Gates) -> Vec<Rea
     let (mut group, mut bytes) = (Vec::new(), 0);
     while group.len() < GROUP_FILES && bytes < GROUP_BYTES {
         let Some(found) = files.next() else { break };
-        let outcome = collect::file(&found.path, gates).and_then(|collected| {
-            let nothing = |cause| Error::new(Code::UnsupportedSourceKind, cause, "");
-            let text = collected.text().ok_or_else(|| nothing("it is not text"))?;
-            let digest = extractive::digest(&collected.title, text).ok_or_else(|| nothing("it is empty"))?;
+        let outcome = collect::collect_found(&found, gates).map(|gathered| {
+            let Gathered { collected, form, .. } = &gathered;
+            let digest = collected.text().and_then(|text| extractive::digest(&collected.title, form, text));
             bytes += collected.bytes.len();
-            Ok((collected, digest))
+            (gathered, digest)
         });
         group.push(Read { found, outcome });
     }
@@ -130,17 +129,23 @@ impl Ingestion<'_> {
         }
         let mut vault = Vault::open_at(context, root, Look::EverywhereIfSmall)?;
         let (profile, mut pages) = (vault.profile()?, Vec::new());
-        for (collected, _) in group.iter().flat_map(|read| &read.outcome) {
+        for (Gathered { collected, .. }, _) in group.iter().flat_map(|read| &read.outcome) {
             pages.extend(compile::page_of_source(&vault.log, &collected.source_id())?.map(|page| page.path));
         }
         vault.look_at(&pages)?;
         for Read { found, outcome } in group {
+            let left_out = |reason: String| LeftOut { input: found.input.clone(), reason };
             match outcome {
-                Ok((collected, digest)) => self.compile(&mut vault, &profile, found, collected, digest)?,
-                Err(error) if matches!(error.code, Code::UnsupportedSourceKind | Code::IgnoredSource) => {
-                    self.reply.skipped.push(LeftOut { input: found.input, reason: error.cause });
+                Ok((Gathered { collected, skipped, .. }, Some(digest))) => {
+                    self.reply.skipped.extend(skipped.into_iter().map(|gap| left_out(gap.reason)));
+                    self.compile(&mut vault, &profile, found, collected, digest)?;
                 }
-                Err(error) => self.reply.failed.push(LeftOut { input: found.input, reason: error.to_string() }),
+                Ok((gathered, None)) => {
+                    let reason = if gathered.collected.text().is_some() { "it is empty" } else { "it is not text" };
+                    self.reply.skipped.push(left_out(reason.into()));
+                }
+                Err(error) if error.code == Code::IgnoredSource => self.reply.skipped.push(left_out(error.cause)),
+                Err(error) => self.reply.failed.push(left_out(error.to_string())),
             }
             self.done += 1;
             (self.progress)(self.done, self.total);
@@ -153,10 +158,10 @@ impl Ingestion<'_> {
         vault: &mut Vault,
         profile: &Profile,
         found: Found,
-        collected: Collected,
+        mut collected: Collected,
         digest: Digest,
     ) -> Result<()> {
-        let source = collected.source_id();
+        let source = bindings::identify(vault, &mut collected, self.reply.applied)?;
         if let Some(known) = vault.log.source(&source)?.filter(|known| !known.is_active()) {
             let state = if known.is_withdrawn() { "was withdrawn" } else { "is tombstoned" };
             let reason = format!("it {state}; to use it again, run `lore source restore {source}`");
@@ -189,6 +194,7 @@ impl Ingestion<'_> {
             id: random_id("run")?,
             source,
             snapshot: capture.snapshot,
+            part: None,
             wiki_revision,
             review: None,
             submitted_at,
@@ -231,11 +237,17 @@ fn last_ingested(log: &VaultLog, source: &str) -> Result<Option<String>> {
 /// Where a file's page may go, best first: named by its path within what was ingested, then also by the folder above.
 fn page_paths(found: &Found) -> Vec<String> {
     const NAME_BYTES: usize = 70;
-    let bare = found.name.rsplit_once('.').filter(|(stem, extension)| !stem.is_empty() && collect::is_prose(extension));
-    let mut name = bare.map_or(found.name.as_str(), |(stem, _)| stem);
+    let mut name = extractive::without_prose_extension(&found.name);
     while let Some((_, rest)) = name.split_once('/').filter(|_| name.len() > NAME_BYTES) {
         name = rest;
     }
-    let above = found.path.iter().rev().nth(name.split('/').count()).unwrap_or_default().to_string_lossy();
+    let above = found
+        .path
+        .iter()
+        .flat_map(|path| path.iter())
+        .rev()
+        .nth(name.split('/').count())
+        .unwrap_or_default()
+        .to_string_lossy();
     [names::slug(name), names::slug(&format!("{above} {name}"))].map(|slug| format!("wiki/sources/{slug}.md")).into()
 }

@@ -1,5 +1,7 @@
 //! The use cases. Each takes a typed request and gives a typed reply, whose fields are the JSON interface.
 
+pub(crate) mod bindings;
+pub(crate) mod bundle;
 pub(crate) mod compile;
 pub(crate) mod health;
 pub(crate) mod history;
@@ -9,6 +11,7 @@ pub(crate) mod packet;
 pub(crate) mod query;
 pub(crate) mod recover;
 pub(crate) mod review;
+pub(crate) mod snapshots;
 pub(crate) mod sources;
 pub(crate) mod transfer;
 pub(crate) mod undo;

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use lore_engine::events::{Candidate, Capture, PreparedRun};
+use lore_engine::events::{Candidate, Capture, Part, PreparedRun};
 use lore_engine::log::FORMAT;
 use lore_engine::page::FrontMatter;
 use lore_engine::provenance::flags_of;
 use lore_engine::state::device::DeviceRun;
 use lore_engine::state::{Compilation, Page, Source};
-use lore_engine::text::decode;
+use lore_engine::text::{decode, parts};
 use lore_engine::{Code, Error, Hash, Result, VaultLog, sha256};
 use lore_projections::records::{Manifest, SourceRecord};
 use lore_projections::search::Query;
@@ -72,6 +72,7 @@ impl KnownRun {
                 run: run.run,
                 source: run.source,
                 snapshot: run.snapshot,
+                part: run.part,
                 wiki_revision,
                 review: None,
                 candidates,
@@ -138,6 +139,12 @@ pub(crate) struct Input {
     pub source: SourceRecord,
     snapshot: Manifest,
     pub content: String,
+    /// Present if `content` is only this part of a long source. Locators still count from the source's start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub part: Option<Part>,
+    /// For a document with pages, the line on which each starts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    page_starts: Vec<u32>,
 }
 
 #[derive(Serialize)]
@@ -179,8 +186,19 @@ pub(crate) fn text_of(log: &VaultLog, capture: &Capture) -> Result<String> {
     )
 }
 
-fn input(log: &VaultLog, source: &Source, capture: &Capture) -> Result<Input> {
-    Ok(Input { source: source.into(), snapshot: capture.into(), content: text_of(log, capture)? })
+fn input(log: &VaultLog, source: &Source, capture: &Capture, part: Option<Part>) -> Result<Input> {
+    let text = text_of(log, capture)?;
+    let content = part.and_then(|part| text.get(part.span())).map(String::from).unwrap_or(text);
+    Ok(Input { source: source.into(), snapshot: capture.into(), content, part, page_starts: capture.pages.clone() })
+}
+
+/// The part of a long source that has the most to say about a page.
+pub(crate) fn part_for_review(log: &VaultLog, capture: &Capture, page: &Page) -> Result<Option<Part>> {
+    let (text, flagged) =
+        (text_of(log, capture)?, flags_of(log, page)?.into_iter().map(|flag| flag.text + "\n").collect::<String>());
+    let query = Query::new(&flagged);
+    let best_line = |part: &Part| text[part.span()].lines().map(|line| query.terms_in(line).len()).max();
+    Ok(parts(&text).into_iter().rev().max_by_key(best_line))
 }
 
 /// The sources that a page rests on and that can still be cited, in the order that it came to cite them.
@@ -211,7 +229,9 @@ pub(crate) fn packet(vault: &Vault, run: &PreparedRun) -> Result<Packet> {
     }
     let review = |page: Page| {
         let others = live_sources(log, &page)?.into_iter().filter(|other| other.id() != source.id());
-        let other_inputs = others.map(|other| input(log, &other, other.latest())).collect::<Result<_>>()?;
+        let other_inputs = others
+            .map(|other| input(log, &other, other.latest(), part_for_review(log, other.latest(), &page)?))
+            .collect::<Result<_>>()?;
         Ok(Review { flags: flags_of(log, &page)?.into_iter().map(Into::into).collect(), path: page.path, other_inputs })
     };
     Ok(Packet {
@@ -223,7 +243,7 @@ pub(crate) fn packet(vault: &Vault, run: &PreparedRun) -> Result<Packet> {
             base_revision: Revision::new(vault, run.wiki_revision),
             schema_version: FORMAT,
         },
-        input: input(log, &source, source.find_snapshot(&run.snapshot)?)?,
+        input: input(log, &source, source.find_snapshot(&run.snapshot)?, run.part)?,
         candidates,
         policies: Policies {
             allowed_page_types: profile.page_types,
@@ -239,9 +259,14 @@ pub(crate) fn packet(vault: &Vault, run: &PreparedRun) -> Result<Packet> {
 }
 
 /// The pages that a source most likely belongs on: those that cite it, and those on its subject.
-pub(crate) fn candidates(vault: &mut Vault, capture: &Capture, first: Option<&str>) -> Result<Vec<Candidate>> {
+pub(crate) fn candidates(
+    vault: &mut Vault,
+    capture: &Capture,
+    text: &str,
+    first: Option<&str>,
+) -> Result<Vec<Candidate>> {
     let limit = vault.profile()?.query.max_candidate_pages as usize;
-    let query = Query::like(&capture.title, &text_of(&vault.log, capture)?);
+    let query = Query::like(&capture.title, text);
     let matches = vault.search(|search| search.pages(&query, limit, true))?;
     let reason = |field: &&str| if *field == "description" { "body" } else { field }.to_owned();
     let mut found: Vec<(String, u32, Vec<String>)> = matches

@@ -76,6 +76,8 @@ pub(crate) struct RawEvidence {
     quote_sha256: String,
     score: u32,
     uri: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    page: Option<usize>,
     /// The line is too long to give whole. The hash is still that of the whole line.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     truncated: bool,
@@ -89,7 +91,7 @@ pub(crate) struct FallbackUse {
 
 impl From<Passage> for RawEvidence {
     fn from(passage: Passage) -> Self {
-        let Passage { source, source_title, snapshot, locator, quote, quote_sha256, truncated, score } = passage;
+        let Passage { source, source_title, snapshot, locator, page, quote, quote_sha256, truncated, score } = passage;
         let (uri, locator) = (evidence_uri(&source, &snapshot, &locator.to_string()), locator.to_string());
         Self {
             source_id: source,
@@ -100,6 +102,7 @@ impl From<Passage> for RawEvidence {
             quote_sha256,
             score,
             uri,
+            page,
             truncated,
         }
     }

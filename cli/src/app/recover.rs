@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lore_engine::decide::create_vault;
-use lore_engine::decide::sources::{self, Collected};
+use lore_engine::decide::sources::{self, Collected, Text};
 use lore_engine::events::Mark;
 use lore_engine::log::{Draft, Log, Pool, Store};
 use lore_engine::text::{counted, decode, names};
@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 
 use super::vault::{CACHE, DEVICE_LOG, EVENTS, Lock, Look, Owner, Vault};
 use super::verify::{open_checked, rebuild_projections};
-use crate::collect;
+use crate::collect::{self, Gates};
 use crate::context::Context;
 
 #[derive(Default, Serialize)]
@@ -168,6 +168,7 @@ fn adopt_sources(vault: &mut Vault, recovery: &mut Recovery) -> Result<()> {
             .into_iter()
             .for_each(|manifest| manifests.entry(manifest.source_id.clone()).or_default().push(manifest));
     }
+    let gates = Gates::of(vault.context, vault.disk.root(), true)?;
     for (id, mut manifests) in manifests {
         let (folder, known) = (format!("raw/sources/{id}"), vault.log.source(&id)?);
         let Some(record) = read_record::<SourceRecord>(&vault.disk, &format!("{folder}/source.yaml"))? else {
@@ -187,12 +188,15 @@ fn adopt_sources(vault: &mut Vault, recovery: &mut Recovery) -> Result<()> {
                 continue;
             };
             let (kind, uri, title) = (record.kind.clone(), record.canonical_uri.clone(), record.title.clone());
-            let text = collect::text_of(&bytes);
+            let extension = content_path.trim_start_matches("content.");
+            let extracted = collect::extract(&bytes, extension, None, &path, &gates);
+            let (text, pages) =
+                extracted.map_or((Text::None, Vec::new()), |extracted| (extracted.text, extracted.pages));
             let mut draft = Draft::new(vault.stamp()?, "recover", format!("Adopted {title} from raw/"));
             sources::capture(
                 &vault.log,
                 &id,
-                Collected { kind, uri, title, media_type, collector, content_path, bytes, text },
+                Collected { kind, uri, title, media_type, collector, content_path, bytes, text, pages },
                 &mut draft,
             )?;
             vault.stage(draft)?;

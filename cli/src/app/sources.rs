@@ -1,43 +1,37 @@
-//! Adding sources, looking at them, and taking them back.
+//! Looking at sources, and taking them back.
 
 use std::collections::BTreeSet;
 
-use lore_engine::decide::sources::{self, Collected};
+use lore_engine::decide::sources;
 use lore_engine::events::Mark;
-use lore_engine::log::Draft;
 use lore_engine::provenance::flags_of;
 use lore_engine::state::Source;
-use lore_engine::{Code, Error, Result, VaultLog};
-use lore_projections::disk::Disk;
+use lore_engine::text::parts;
+use lore_engine::{Result, VaultLog};
 use lore_projections::records::{Latest, Manifest, RunRecord, SourceRecord};
 use serde::Serialize;
 
 use super::review::ReviewItem;
 use super::vault::Vault;
 use super::{Appended, Preview};
-use crate::collect::{self, Gates, Kind};
 use crate::context::Context;
-
-pub(crate) struct AddRequest {
-    pub input: String,
-    pub kind: Option<Kind>,
-    pub title: Option<String>,
-    pub allow_sensitive: bool,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Added {
-    pub source: SourceRecord,
-    pub snapshot: Manifest,
-    pub source_created: bool,
-    pub snapshot_created: bool,
-}
 
 #[derive(Serialize)]
 pub(crate) struct Shown {
     pub source: SourceRecord,
     pub latest: Latest,
     pub withdrawn: bool,
+    pub coverage: Coverage,
+}
+
+/// How much of the latest snapshot is compiled.
+#[derive(Serialize)]
+pub(crate) struct Coverage {
+    pub parts: usize,
+    pub compiled_parts: usize,
+    lines: usize,
+    compiled_lines: usize,
+    complete: bool,
 }
 
 #[derive(Serialize)]
@@ -77,75 +71,42 @@ pub(crate) struct Withdrawal {
     pub preview: Preview,
 }
 
-pub(crate) fn add(context: &Context, request: AddRequest) -> Result<Appended<Added>> {
-    let gates = Gates::of(&Disk::new(&context.find_vault()?), request.allow_sensitive)?;
-    let mut collected = collect::collect(request.kind, &request.input, &gates)?;
-    if let Some(title) = request.title {
-        if title.trim().is_empty() {
-            return Err(Error::invalid("--title is empty", "Give a title, or leave the flag out"));
-        }
-        gates.refuse_secrets(&title, "the title")?;
-        collected.title = title;
-    }
-    store(context, &collected.source_id(), collected)
-}
-
-pub(crate) fn sync(context: &Context, id: &str, allow_sensitive: bool) -> Result<Appended<Added>> {
-    // The vault is closed again before the source is read, which may be slow.
-    let (source, root) =
-        Vault::open_quickly(context).and_then(|vault| Ok((vault.log.find_source(id)?, vault.root())))?;
-    if !source.is_active() {
-        let next_step = format!("Run `lore source restore {}` first", source.id());
-        return Err(Error::new(Code::Conflict, format!("source {} is tombstoned", source.id()), next_step));
-    }
-    match collect::collect_again(source.first(), &Gates::of(&Disk::new(&root), allow_sensitive)?)? {
-        Some(collected) => store(context, source.id(), collected),
-        None => {
-            let (snapshot, source) = (source.latest().into(), (&source).into());
-            Ok(Appended {
-                reply: Added { source, snapshot, source_created: false, snapshot_created: false },
-                transaction: None,
-            })
-        }
-    }
-}
-
-fn store(context: &Context, id: &str, collected: Collected) -> Result<Appended<Added>> {
-    let mut vault = Vault::open_quickly(context)?;
-    let mut draft = Draft::new(vault.stamp()?, "source", "");
-    let captured = sources::capture(&vault.log, id, collected, &mut draft)?;
-    let verb = if captured.source_created { "Added" } else { "Synced" };
-    draft.summary = format!("{verb} {}", captured.capture.title);
-    let transaction = (!draft.events.is_empty()).then(|| vault.append(draft)).transpose()?;
-    let source = vault.log.find_source(id)?;
-    if !source.is_active() {
-        context.notice(format!("This source is tombstoned. To use it again, run `lore source restore {id}`."));
-    }
-    if captured.capture.text.is_none() {
-        context.notice("This source has no text, so it is stored but cannot be searched or compiled.");
-    }
-    let (source_created, snapshot_created) = (captured.source_created, captured.snapshot_created);
-    let reply = Added { snapshot: source.latest().into(), source: (&source).into(), source_created, snapshot_created };
-    Ok(Appended { reply, transaction })
-}
-
 pub(crate) fn list(context: &Context) -> Result<Vec<SourceRecord>> {
     Ok(Vault::open(context)?.log.sources()?.iter().map(Into::into).collect())
 }
 
-fn shown(source: &Source) -> Shown {
-    Shown { source: source.into(), latest: source.into(), withdrawn: source.is_withdrawn() }
+fn shown(log: &VaultLog, source: &Source) -> Result<Shown> {
+    let text = source.latest().text.map(|text| log.text(text)).transpose()?.unwrap_or_default();
+    let (all, done) = (parts(&text), log.compiled_parts(source.id(), &source.latest().snapshot)?);
+    let (complete, lines) = (log.is_compiled(source.id(), &source.latest().snapshot)?, text.lines().count());
+    let left: Vec<_> = all.iter().filter(|part| !done.iter().flatten().any(|done| done.index == part.index)).collect();
+    let (compiled_parts, compiled_lines) = match (complete, all.is_empty()) {
+        (true, _) => (all.len().max(1), lines),
+        (false, true) => (0, 0),
+        // A very long line spans parts, and is compiled only when all of them are.
+        (false, false) => (
+            all.len() - left.len(),
+            lines - left.iter().flat_map(|part| part.first_line..=part.last_line).collect::<BTreeSet<_>>().len(),
+        ),
+    };
+    let coverage = Coverage { parts: all.len().max(1), compiled_parts, lines, compiled_lines, complete };
+    Ok(Shown { source: source.into(), latest: source.into(), withdrawn: source.is_withdrawn(), coverage })
 }
 
 pub(crate) fn show(context: &Context, id: &str) -> Result<Shown> {
-    Ok(shown(&Vault::open(context)?.log.find_source(id)?))
+    let vault = Vault::open(context)?;
+    shown(&vault.log, &vault.log.find_source(id)?)
 }
 
 pub(crate) fn history(context: &Context, id: &str) -> Result<History> {
     let vault = Vault::open(context)?;
     let source = vault.log.find_source(id)?;
     let compilations = vault.log.compilations_of(source.id())?.iter().map(Into::into).collect();
-    Ok(History { shown: shown(&source), snapshots: source.snapshots.iter().map(Into::into).collect(), compilations })
+    Ok(History {
+        shown: shown(&vault.log, &source)?,
+        snapshots: source.snapshots.iter().map(Into::into).collect(),
+        compilations,
+    })
 }
 
 pub(crate) fn impact(context: &Context, id: &str) -> Result<Impact> {

@@ -39,7 +39,7 @@ pub(crate) struct Imported {
 }
 
 /// Output must not land among the vault's own files, where it would be taken for pages or overwrite the log.
-pub(crate) fn refuse_inside_vault(vault: &Vault, output: &Path) -> Result<()> {
+fn refuse_inside_vault(vault: &Vault, output: &Path) -> Result<()> {
     let absolute = std::path::absolute(output).unwrap_or_default();
     let real = absolute
         .ancestors()
@@ -53,6 +53,16 @@ pub(crate) fn refuse_inside_vault(vault: &Vault, output: &Path) -> Result<()> {
             "Choose a place outside them",
         )),
         None => Ok(()),
+    }
+}
+
+pub(crate) fn refuse_unless_new_folder(vault: &Vault, output: &Path) -> Result<()> {
+    refuse_inside_vault(vault, output)?;
+    match output.exists() && output.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
+        true => {
+            Err(Error::invalid(format!("{} exists and is not an empty folder", output.display()), "Name a new folder"))
+        }
+        false => Ok(()),
     }
 }
 

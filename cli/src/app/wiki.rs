@@ -212,7 +212,9 @@ pub(crate) fn rename(context: &Context, given: &str, new: &str) -> Result<Append
     restructured(context, given, |vault, page, linking| {
         let path = vault_path(vault.disk.root(), new)?;
         // Where case is ignored, the file that seems to be in the way is the page's own.
-        if let Some(obstacle) = vault.obstacle_on_disk(&path)?.filter(|_| names::fold(&path) != names::fold(&page.path))
+        if let Some(obstacle) = vault
+            .obstacle_on_disk(&path)?
+            .filter(|_| names::fold(&path) != names::fold(&page.path) && !names::is_generated(&path))
         {
             return Err(Error::new(Code::Conflict, obstacle, "Nothing was renamed"));
         }

@@ -1,14 +1,15 @@
-//! Turns files, folders and globs into a list of files. Whatever is left out is listed with the reason.
+//! Turns files, folders, globs and URLs into a list of things to read. Whatever is left out is listed with the reason.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
 use lore_engine::{Error, Result};
+use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use super::gates::{IGNORE_FILE, Rules};
-use super::{Gates, unreadable};
+use super::{Gates, as_url, unreadable};
 
 const MAX_DEPTH: usize = 64;
 const MAX_FILES: usize = 200_000;
@@ -16,8 +17,8 @@ const DEPENDENCY_FOLDERS: [&str; 3] = ["node_modules", "__pycache__", "venv"];
 const VAULT_ENTRIES: [&str; 6] = ["wiki", "raw", "log", "schema", ".lore", "lore.yaml"];
 
 pub(crate) struct Found {
-    /// The real path.
-    pub path: PathBuf,
+    /// The real path. `None` for a URL.
+    pub path: Option<PathBuf>,
     /// The path as the user would write it.
     pub input: String,
     /// The path within the folder that was given, with forward slashes.
@@ -56,7 +57,11 @@ fn is_glob(input: &str) -> bool {
 /// With nothing at all to read, the command is a mistake, and should not even make a vault.
 pub(crate) fn refuse_if_all_missing(inputs: &[String]) -> Result<()> {
     let failures = inputs.iter().map(|input| {
-        Path::new(input).metadata().err().filter(|_| !is_glob(input)).map(|error| unreadable(Path::new(input), &error))
+        Path::new(input)
+            .metadata()
+            .err()
+            .filter(|_| !is_glob(input) && as_url(input).is_none())
+            .map(|error| unreadable(Path::new(input), &error))
     });
     failures.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().next()).map_or(Ok(()), Err)
 }
@@ -73,6 +78,17 @@ pub(crate) fn expand(inputs: &[String], gates: &Gates) -> Expanded {
 
 impl Walk<'_> {
     fn input(&mut self, input: &str) -> Result<()> {
+        if let Some(url) = as_url(input) {
+            let name =
+                format!("{}{}", url.host_str().unwrap_or_default(), percent_decode_str(url.path()).decode_utf8_lossy());
+            // Messages must not repeat a password.
+            let input = if url.password().is_some() {
+                format!("{}://{}@{name}", url.scheme(), url.username())
+            } else {
+                input.into()
+            };
+            return self.add(Found { path: None, input, name: name.trim_end_matches('/').into() });
+        }
         let (mut top, mut pattern) = (PathBuf::new(), Vec::new());
         for part in Path::new(input).iter().map(|part| part.to_string_lossy()) {
             if pattern.is_empty() && !is_glob(&top.join(&*part).to_string_lossy()) {
@@ -96,7 +112,7 @@ impl Walk<'_> {
             }
         } else {
             let name = real.file_name().unwrap_or_default().to_string_lossy().into();
-            self.add(Found { path: real, input: input.into(), name })?;
+            self.add(Found { path: Some(real), input: input.into(), name })?;
         }
         Ok(())
     }
@@ -109,7 +125,9 @@ impl Walk<'_> {
                 "Ingest them in parts",
             ));
         }
-        self.out.found.extend(self.seen.insert(found.path.clone()).then_some(found));
+        self.out.found.extend(
+            self.seen.insert(found.path.clone().unwrap_or_else(|| found.input.clone().into())).then_some(found),
+        );
         Ok(())
     }
 
@@ -139,10 +157,10 @@ impl Walk<'_> {
                     path == self.gates.vault || (folder == self.gates.vault && VAULT_ENTRIES.contains(&&*file_name));
                 let reasons = [
                     (is_own, "it is part of the vault itself"),
-                    (file_name.starts_with('.'), "it is hidden; name it to ingest it"),
+                    (file_name.starts_with('.'), "it is hidden; name it to read it"),
                     (
                         kind.is_dir() && DEPENDENCY_FOLDERS.contains(&&*file_name),
-                        "it holds dependencies; name it to ingest it",
+                        "it holds dependencies; name it to read it",
                     ),
                     (kind.is_symlink(), "it is a symbolic link, and those are not followed"),
                     (!kind.is_dir() && !kind.is_file(), "it is not a regular file"),
@@ -151,11 +169,11 @@ impl Walk<'_> {
             });
             match reason {
                 Some(reason) => self.out.skipped.push(LeftOut { input, reason }),
-                None if kind.is_file() => self.add(Found { path, input, name })?,
+                None if kind.is_file() => self.add(Found { path: Some(path), input, name })?,
                 None if depth >= MAX_DEPTH => {
                     self.out.failed.push(LeftOut {
                         input,
-                        reason: format!("it is more than {MAX_DEPTH} folders deep; name it to ingest it"),
+                        reason: format!("it is more than {MAX_DEPTH} folders deep; name it to read it"),
                     });
                 }
                 None => match self.folder(&path, &shown, &format!("{name}/"), rules.clone()) {

@@ -1,6 +1,8 @@
-//! What must not become a source: ignored files, and secrets.
+//! What must not become a source: ignored files, and secrets. And how long reading one may take.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -9,6 +11,7 @@ use lore_engine::{Code, Error, Result, secrets};
 use lore_projections::disk::Disk;
 
 use super::unreadable;
+use crate::context::Context;
 
 pub(super) const IGNORE_FILE: &str = ".loreignore";
 
@@ -17,6 +20,8 @@ pub(crate) struct Gates {
     /// The vault's own `.loreignore`, which applies from the top of whatever is being read.
     vault_rules: String,
     allow_sensitive: bool,
+    pub(super) timeout: Option<Duration>,
+    pub(super) lark_cli: PathBuf,
 }
 
 /// The rules in force in one folder, outermost first. The last that speaks of a path decides.
@@ -24,17 +29,33 @@ pub(crate) struct Gates {
 pub(super) struct Rules(Vec<(Gitignore, String)>);
 
 impl Gates {
-    pub(crate) fn of(vault: &Disk, allow_sensitive: bool) -> Result<Self> {
-        let vault_rules = decode(&vault.read(IGNORE_FILE)?.unwrap_or_default()).unwrap_or_default().into_owned();
-        Ok(Self { vault: vault.root().to_owned(), vault_rules, allow_sensitive })
+    pub(crate) fn of(context: &Context, root: &Path, allow_sensitive: bool) -> Result<Self> {
+        let vault_rules =
+            decode(&Disk::new(root).read(IGNORE_FILE)?.unwrap_or_default()).unwrap_or_default().into_owned();
+        Ok(Self {
+            vault: root.to_owned(),
+            vault_rules,
+            allow_sensitive,
+            timeout: context.timeout,
+            lark_cli: context.lark_cli.clone(),
+        })
     }
 
     pub(crate) fn refuse_secrets(&self, text: &str, what: &str) -> Result<()> {
+        self.refuse_secret_bytes(text.as_bytes(), what)
+    }
+
+    pub(crate) fn refuse_secret_bytes(&self, bytes: &[u8], what: &str) -> Result<()> {
         if self.allow_sensitive {
             Ok(())
         } else {
-            secrets::refuse(text, what, "Remove it, or pass --allow-sensitive to store it for good")
+            secrets::refuse(bytes, what, "Remove it, or pass --allow-sensitive to store it for good")
         }
+    }
+
+    /// The rules for paths under `top` that come from a list, not from a walk.
+    pub(super) fn rules_within<'a>(&'a self, top: &'a Path) -> RulesWithin<'a> {
+        RulesWithin { gates: self, top, by_folder: HashMap::new() }
     }
 
     /// The vault's rules, for reading from `top`.
@@ -92,5 +113,32 @@ impl Rules {
             (Match::Ignore(rule), file) => Some(format!("ignored by `{}` in {file}", rule.original())),
             _ => None,
         }
+    }
+}
+
+pub(super) struct RulesWithin<'a> {
+    gates: &'a Gates,
+    top: &'a Path,
+    by_folder: HashMap<PathBuf, Rules>,
+}
+
+impl RulesWithin<'_> {
+    /// As in git, nothing under an ignored folder can be let back in.
+    pub(super) fn reason_to_ignore(&mut self, name: &str) -> Result<Option<String>> {
+        let (mut folder, mut parts) = (self.top.to_owned(), name.split('/').peekable());
+        while let Some(part) = parts.next() {
+            if !self.by_folder.contains_key(&folder) {
+                let above = folder.parent().and_then(|parent| self.by_folder.get(parent)).cloned();
+                let rules =
+                    above.map_or_else(|| self.gates.rules_from(self.top), Ok)?.with_file(&folder, IGNORE_FILE)?;
+                self.by_folder.insert(folder.clone(), rules);
+            }
+            let path = folder.join(part);
+            if let Some(reason) = self.by_folder[&folder].reason_to_ignore(&path, parts.peek().is_some()) {
+                return Ok(Some(reason));
+            }
+            folder = path;
+        }
+        Ok(None)
     }
 }

@@ -98,6 +98,20 @@ pub(super) enum Command {
     /// See which knowledge is used
     #[command(subcommand)]
     Usage(UsageCommand),
+    /// Copy an Obsidian vault, an OKF bundle or an LLM wiki into wiki/, as one change
+    Import {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Write the wiki as an OKF 0.2 bundle with standard links
+    Export {
+        /// A new or empty folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// How lore runs a converter in a process of its own. Not an interface
+    #[command(hide = true)]
+    Convert { format: crate::convert::Format, cpu_seconds: u64 },
     /// Choose the default vault
     #[command(subcommand)]
     Vault(VaultCommand),
@@ -105,7 +119,7 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct IngestArgs {
-    /// Files, folders or globs
+    /// Files, folders, globs or URLs
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<String>,
     /// Write the pages, rather than show the diff first
@@ -198,12 +212,15 @@ pub(super) enum WikiCommand {
 
 #[derive(Subcommand)]
 pub(super) enum SourceCommand {
-    /// Store a snapshot of a file
+    /// Store a snapshot of a file, a folder, a web page, a repository or a diff
     Add {
         input: String,
-        /// What the input is [default: file]
+        /// What the input is [default: inferred]
         #[arg(long)]
         kind: Option<Kind>,
+        /// Where a git_diff starts [default: HEAD~1]
+        #[arg(long)]
+        revision: Option<String>,
         /// Its title [default: its name]
         #[arg(long)]
         title: Option<String>,
@@ -221,10 +238,18 @@ pub(super) enum SourceCommand {
     },
     /// Take a new snapshot if the source has changed
     Sync {
-        id: String,
+        #[arg(required_unless_present = "all")]
+        id: Option<String>,
+        /// Every active source
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
         #[command(flatten)]
         sensitive: Sensitive,
     },
+    /// Say where a source is on this device
+    Bind { id: String, path: PathBuf },
+    /// List the sources that this device keeps somewhere else
+    Bindings,
     /// List all sources
     List,
     /// Show a source and its latest snapshot

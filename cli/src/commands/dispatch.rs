@@ -9,16 +9,18 @@ use lore_engine::text::decode;
 use lore_engine::{Code, Error, Result};
 
 use super::args::*;
-use super::output::Output;
+use super::output::{Output, print};
 use crate::app::compile::Subject;
 use crate::app::history::LogRequest;
 use crate::app::query::QueryRequest;
-use crate::app::sources::AddRequest;
+use crate::app::snapshots::AddRequest;
 use crate::app::{
-    compile, health, history, init, query, recover, review, sources, transfer, undo, usage, verify, wiki,
+    bindings, bundle, compile, health, history, init, query, recover, review, snapshots, sources, transfer, undo,
+    usage, verify, wiki,
 };
 use crate::collect::{self, Kind};
 use crate::context::Context;
+use crate::convert;
 
 pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Result<ExitCode> {
     match command {
@@ -45,6 +47,11 @@ pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Res
             Some(LogCommand::Import { file }) => out.reply(transfer::import(context, &file)?),
         },
         Command::Replay { at, output } => out.reply(history::replay(context, &at, &output)?),
+        Command::Import { folder } => out.reply(bundle::import(context, &folder)?),
+        Command::Export { folder } => out.reply(bundle::export(context, &folder)?),
+        Command::Convert { format, cpu_seconds } => {
+            Ok(print(&convert::serve(format, cpu_seconds)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+        }
         Command::Status => out.reply(health::status(context)?),
         Command::Validate => out.reply(health::validate(context)?),
         Command::Audit => out.reply(health::audit(context)?),
@@ -77,13 +84,20 @@ fn wiki_command(command: WikiCommand, context: &Context, out: &Output) -> Result
 }
 
 fn source_command(command: SourceCommand, context: &Context, out: &Output) -> Result<ExitCode> {
-    let add = |input, kind, title, Sensitive { allow_sensitive }| {
-        sources::add(context, AddRequest { input, kind, title, allow_sensitive })
+    let add = |input, kind, title, revision, Sensitive { allow_sensitive }| {
+        out.reply(snapshots::add(context, AddRequest { input, kind, title, revision, allow_sensitive })?)
     };
     match command {
-        SourceCommand::Add { input, kind, title, sensitive } => out.reply(add(input, kind, title, sensitive)?),
-        SourceCommand::AddText { text, title, sensitive } => out.reply(add(text, Some(Kind::Text), title, sensitive)?),
-        SourceCommand::Sync { id, sensitive } => out.reply(sources::sync(context, &id, sensitive.allow_sensitive)?),
+        SourceCommand::Add { input, kind, title, revision, sensitive } => add(input, kind, title, revision, sensitive),
+        SourceCommand::AddText { text, title, sensitive } => add(text, Some(Kind::Text), title, None, sensitive),
+        SourceCommand::Sync { id: Some(id), sensitive, .. } => {
+            out.reply(snapshots::sync(context, &id, sensitive.allow_sensitive)?)
+        }
+        SourceCommand::Sync { id: None, sensitive, .. } => {
+            out.reply(snapshots::sync_all(context, sensitive.allow_sensitive)?)
+        }
+        SourceCommand::Bind { id, path } => out.reply(bindings::bind(context, &id, &path)?),
+        SourceCommand::Bindings => out.reply(bindings::list(context)?),
         SourceCommand::List => out.reply(sources::list(context)?),
         SourceCommand::Show { id } => out.reply(sources::show(context, &id)?),
         SourceCommand::History { id } => out.reply(sources::history(context, &id)?),

@@ -60,9 +60,7 @@ fn usage_error(error: &clap::Error) -> ExitCode {
         kind if json && kind != ErrorKind::DisplayHelp => {
             let text = error.to_string();
             let cause = match text.strip_prefix("error: ") {
-                Some(cause) => one_line(
-                    cause.split("\nUsage:").next().unwrap_or(cause).split("\nFor more").next().unwrap_or(cause),
-                ),
+                Some(cause) => one_line(cause.split("\n\n").next().unwrap_or(cause)),
                 None => "a subcommand is missing".into(),
             };
             let context = Context::new(None, String::new());

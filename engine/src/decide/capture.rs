@@ -3,19 +3,19 @@
 use std::collections::{HashMap, HashSet};
 
 use super::edit::{PageEdit, by_block};
-use crate::events::{Action, BlockId, Ground, PageId, Quote, Revision, Support};
+use crate::events::{Action, Attachment, BlockId, Ground, PageId, Quote, Revision, Support, VaultEvent};
 use crate::log::{Draft, Origin, Stamp};
-use crate::page::{Document, MAX_PAGE_BYTES, citations};
+use crate::page::{Document, MAX_PAGE_BYTES, Piece, citations};
 use crate::settle::History;
 use crate::state::{Liveness, RevisionRef, standing_after};
-use crate::text::{counted, decode};
+use crate::text::{decode, names};
 use crate::{Hash, Result, VaultDraft, VaultLog, secrets};
 
 pub struct HandEdit {
-    /// The page that the file was, and the revision last written there. `None` for a new page.
+    /// The page that the file was, and the revision last written there. `None` for a new page or an attachment.
     pub base: Option<(PageId, RevisionRef)>,
     pub path: String,
-    /// `None` if the file was deleted. Otherwise it must have passed [`refusal`].
+    /// `None` if the file was deleted. Otherwise a page must have passed [`refusal`].
     pub bytes: Option<Vec<u8>>,
 }
 
@@ -25,38 +25,39 @@ pub fn refusal(bytes: &[u8]) -> Option<String> {
         return Some("it is larger than 16 MiB; split it".into());
     }
     let Some(text) = decode(bytes) else { return Some("it is not text; save it as UTF-8".into()) };
-    if let Err(error) = secrets::refuse(&text, "it", "") {
+    if let Err(error) = secrets::refuse(&*text, "it", "") {
         return Some(format!("{}; remove the secret", error.cause));
     }
     crate::page::has_conflict_markers(&text).then(|| "it holds conflict markers; resolve them".into())
 }
 
-/// One transaction for all of `edits`. Pages edited from an earlier revision need settling afterwards.
-pub fn capture(log: &VaultLog, edits: &[HandEdit], stamp: Stamp) -> Result<VaultDraft> {
-    let summary = match edits {
-        [HandEdit { path, bytes: None, .. }] => format!("Deleted {path} by hand"),
-        [HandEdit { path, base: None, .. }] => format!("Wrote {path} by hand"),
-        [HandEdit { path, .. }] => format!("Edited {path} by hand"),
-        _ => format!("Edited {} by hand", counted(edits.len(), "page")),
+/// Each edit is a transaction of its own, so that taking one back leaves the others.
+/// A page that was edited from an earlier revision needs settling afterwards.
+pub fn capture(log: &VaultLog, HandEdit { base, path, bytes }: &HandEdit, stamp: Stamp) -> Result<VaultDraft> {
+    let verb = match (base, bytes) {
+        (_, None) => "Deleted",
+        (None, _) if names::is_markdown(path) => "Wrote",
+        _ => "Edited",
     };
-    let mut draft = Draft::new(stamp, "edit", summary);
+    let mut draft = Draft::new(stamp, "edit", format!("{verb} {path} by hand"));
     draft.origin = Origin::Capture;
+    if !names::is_markdown(path) {
+        let content = bytes.as_deref().map(|bytes| draft.add_blob(bytes));
+        draft.events.push(VaultEvent::FileAttached(Attachment { path: path.clone(), content, imported_as: None }));
+        return Ok(draft);
+    }
     let liveness = Liveness::now(log);
-    for HandEdit { base, path, bytes } in edits {
-        let mut edit = match base {
-            None => PageEdit::create(log, &draft, path)?,
-            Some((page, earlier)) => match log.known_page(*page)? {
-                page if page.at == earlier.at => PageEdit::open(log, &draft, page)?,
-                page => {
-                    PageEdit::open_earlier(log, &draft, earlier, supports_then(log, &liveness, page.id, earlier)?.0)?
-                }
-            },
-        };
-        edit.path.clone_from(path);
-        match bytes {
-            Some(bytes) => rewrite(log, &liveness, edit, bytes, &mut draft)?,
-            None => edit.delete(&mut draft, Action::Delete),
-        }
+    let mut edit = match base {
+        None => PageEdit::create(log, &draft, path)?,
+        Some((page, earlier)) => match log.known_page(*page)? {
+            page if page.at == earlier.at => PageEdit::open(log, &draft, page)?,
+            page => PageEdit::open_earlier(log, &draft, earlier, supports_then(log, &liveness, page.id, earlier)?.0)?,
+        },
+    };
+    edit.path.clone_from(path);
+    match bytes {
+        Some(bytes) => rewrite(log, &liveness, edit, bytes, &mut draft)?,
+        None => edit.delete(&mut draft, Action::Delete),
     }
     Ok(draft)
 }
@@ -154,7 +155,7 @@ fn restore_supports(
 }
 
 /// Evidence that the file lists stays with the blocks that now cite it, or that took the place of those that did.
-fn keep_listed_evidence(liveness: &Liveness, edit: &mut PageEdit, revision: &Revision) -> Result<()> {
+pub(super) fn keep_listed_evidence(liveness: &Liveness, edit: &mut PageEdit, revision: &Revision) -> Result<()> {
     let (added, standing) = (edit.added_blocks(), edit.standing());
     let ties = by_block(&standing);
     for evidence in &revision.fields.evidence {
@@ -164,16 +165,27 @@ fn keep_listed_evidence(liveness: &Liveness, edit: &mut PageEdit, revision: &Rev
         let citing = edit.new.pieces.iter().filter(|piece| added.contains(&piece.id));
         let citing = citing.filter(|piece| citations::labels(&piece.text).contains(&evidence.id.as_str()));
         let mut blocks: Vec<BlockId> = citing.map(|piece| piece.id).collect();
-        blocks.extend(before.iter().flat_map(|support| edit.successors_of(&support.blocks)));
+        let successors: Vec<BlockId> = before.iter().flat_map(|support| edit.successors_of(&support.blocks)).collect();
+        blocks.extend(&successors);
         blocks.sort_unstable();
         blocks.dedup();
         blocks.retain(|block| !ties.get(block).is_some_and(|ties| ties.iter().any(is_it)));
 
+        // A person may have copied these words: they cite the source, or came with a whole page that does.
+        let is_copy = |piece: &&Piece| match edit.before.revision {
+            Some(_) => blocks.contains(&piece.id) && !successors.contains(&piece.id),
+            None => piece.kind.is_content() && !ties.get(&piece.id).is_some_and(|ties| ties.iter().any(is_it)),
+        };
+        let copied: Vec<BlockId> = edit.new.pieces.iter().filter(is_copy).map(|piece| piece.id).collect();
+        let since = before.first().map(|support| support.outlived.clone()).unwrap_or_default();
         let listed_before = edit.before.revision.iter().any(|old| old.fields.evidence.contains(evidence));
         if !blocks.is_empty() || !(listed_before || standing.iter().any(|support| is_it(&support))) {
             let span = before.first().and_then(|support| support.ground.quote()?.span);
             let outlived: Vec<Hash> = liveness.withdrawals(&evidence.source_id)?;
             edit.support(blocks, Ground::Mention(Quote { evidence: evidence.clone(), span }), outlived);
+        }
+        if !copied.is_empty() {
+            edit.support(copied, Ground::Rewording { sources: vec![evidence.source_id.clone()] }, since);
         }
     }
     Ok(())

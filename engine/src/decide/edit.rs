@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::events::{
     Action, Added, BlockId, Evidence, FlagId, Ground, Outcome, PageWrite, Revision, Support, VaultEvent,
 };
-use crate::page::{Document, Listed, MAX_PAGE_BYTES, Match, Piece, align, citations, unused_id};
+use crate::page::{Document, Listed, MAX_PAGE_BYTES, Match, Piece, align, citations, loses_substance, unused_id};
 use crate::state::{Liveness, Page, RevisionRef, key, standing_after};
 use crate::text::names;
 use crate::{Error, Hash, Result, VaultDraft, VaultLog};
@@ -23,6 +23,7 @@ pub(crate) struct PageEdit {
     resolved: BTreeSet<FlagId>,
 
     pub path: String,
+    pub imported_as: Option<String>,
     pub new: Document,
     /// The run's source, and the withdrawals that it has outlived.
     pub source: Option<(String, Vec<Hash>)>,
@@ -64,6 +65,7 @@ impl PageEdit {
             inputs: page.inputs().unwrap_or_default(),
             resolved: log.resolved_flags(page.id, &Liveness::now(log))?,
             path: page.path.clone(),
+            imported_as: None,
             new: old.clone(),
             source: None,
             supplied_keys: BTreeSet::new(),
@@ -147,6 +149,11 @@ impl PageEdit {
     pub(crate) fn replace_all(&mut self, mut pieces: Vec<Piece>, by_hand: bool) {
         let matches = align(&self.old.pieces, &pieces);
         for (piece, found) in pieces.iter_mut().zip(matches) {
+            let differs = |old: &Piece| loses_substance(old, piece) || (by_hand && loses_substance(piece, old));
+            let found = match found {
+                Match::Kept { old, .. } if differs(&self.old.pieces[old]) => Match::Replaces { old, rewords: true },
+                found => found,
+            };
             match found {
                 Match::Kept { old, moved } => {
                     (piece.id, piece.twins) = (self.old.pieces[old].id, self.old.pieces[old].twins.clone());
@@ -181,7 +188,11 @@ impl PageEdit {
 
     pub(crate) fn support(&mut self, blocks: Vec<BlockId>, ground: Ground, outlived: Vec<Hash>) {
         match self.supports.iter_mut().rfind(|known| known.ground == ground && known.outlived == outlived) {
-            Some(known) if !known.blocks.is_empty() && !blocks.is_empty() => known.blocks.extend(blocks),
+            Some(known) if !known.blocks.is_empty() && !blocks.is_empty() => {
+                known.blocks.extend(blocks);
+                known.blocks.sort_unstable();
+                known.blocks.dedup();
+            }
             _ => self.supports.push(Support { blocks, ground, outlived }),
         }
     }
@@ -276,6 +287,7 @@ impl PageEdit {
             source,
             outlived: outlived.unwrap_or_default(),
             renamed_from: (self.path != self.before.path).then_some(self.before.path),
+            imported_as: self.imported_as,
             added: self.added,
             dropped,
             moved: self.moved,
@@ -307,14 +319,18 @@ pub(crate) fn compose(
     listed: &Listed,
     draft: &mut VaultDraft,
 ) -> Result<Revision> {
-    let mut titles = HashMap::new();
+    let mut captures = HashMap::new();
     for source in listed.evidence.iter().map(|item| &item.source_id).collect::<BTreeSet<_>>() {
-        // The record, since this draft may be the one that brings the source back.
-        let known = log.source_record(source)?.captures.pop().map(|(_, capture)| capture.title);
-        let drafted = || super::sources::drafted(draft, source).map(|capture| capture.title.clone());
-        titles.insert(source.as_str(), known.or_else(drafted).unwrap_or_else(|| source.clone()));
+        // From the record, since this draft may be the one that brings the source back.
+        let known = log.source_record(source)?.captures.into_iter().map(|(_, capture)| capture);
+        captures.extend(
+            known
+                .chain(super::sources::drafted(draft, source).cloned())
+                .map(|capture| ((source.clone(), capture.snapshot.clone()), capture)),
+        );
     }
-    let (text, revision) = document.compose(&listed.evidence, |source| titles.get(source).cloned().unwrap_or_default());
+    let (text, revision) =
+        document.compose(&listed.evidence, |item| captures.get(&(item.source_id.clone(), item.snapshot_id.clone())));
     if text.len() > MAX_PAGE_BYTES {
         return Err(Error::invalid("the page would be larger than 16 MiB", "Spread its text over several pages"));
     }

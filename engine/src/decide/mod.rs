@@ -3,6 +3,7 @@
 pub mod capture;
 pub mod compile;
 mod edit;
+pub mod import;
 pub mod merge;
 pub mod restructure;
 pub mod sources;

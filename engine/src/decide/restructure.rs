@@ -1,14 +1,18 @@
 //! Renaming, merging and deleting pages. Links follow, keeping their labels and anchors.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::edit::PageEdit;
-use crate::events::{Action, BlockKind, Ground, Link, Syntax};
+use crate::events::{Action, BlockKind, Evidence, Ground, Link, Syntax};
 use crate::log::{Draft, Stamp};
-use crate::page::{Document, Piece, heading_level, links, match_key};
+use crate::page::{Document, Piece, citations, heading_level, links, match_key, unused_id};
 use crate::state::{Page, linked_path};
 use crate::text::names;
 use crate::{Code, Error, Result, VaultDraft, VaultLog};
+
+/// Keys that a merge carries over as blocks or evidence, or that describe only the page that goes.
+const OUR_KEYS: [&str; 9] =
+    ["resource", "title", "description", "tags", "aliases", "lore", "sources", "status", "generated"];
 
 /// `linking` are the other pages that link to `page`.
 pub fn rename(log: &VaultLog, page: Page, path: &str, linking: Vec<Page>, stamp: Stamp) -> Result<VaultDraft> {
@@ -60,6 +64,12 @@ pub fn merge(log: &VaultLog, page: Page, into: Page, mut linking: Vec<Page>, sta
     moving.retarget(&mut pieces, &moving.from, &edit.path)?;
     let evidence = edit.import_marks(&mut pieces, leaving.before.revision.iter().flat_map(|old| &old.fields.evidence));
 
+    keep_footnotes_apart(&edit.new.pieces, &mut pieces, &evidence);
+    let own_keys = leaving.old.front.values().keys().filter(|key| !OUR_KEYS.contains(&key.as_str()));
+    for key in own_keys.filter(|key| edit.old.front.get(key).is_none()) {
+        edit.new.front.copy(key, &leaving.old.front);
+    }
+
     let has_description = edit.new.pieces.iter().any(|piece| piece.kind == BlockKind::Description);
     let mut present: Vec<_> = edit
         .new
@@ -104,6 +114,26 @@ pub fn merge(log: &VaultLog, page: Page, into: Page, mut linking: Vec<Page>, sta
     leaving.delete(&mut draft, Action::Merge);
     moving.follow(linking, &mut draft)?;
     Ok(draft)
+}
+
+fn keep_footnotes_apart(here: &[Piece], arriving: &mut [Piece], evidence: &[Evidence]) {
+    let defined = |pieces: &[Piece]| {
+        pieces.iter().filter_map(|piece| citations::defined(&piece.text)).map(String::from).collect::<Vec<_>>()
+    };
+    let mut taken =
+        defined(here).iter().chain(evidence.iter().map(|item| &item.id)).map(|label| label.to_lowercase()).collect();
+    let renamed: HashMap<String, String> = defined(arriving)
+        .into_iter()
+        .map(|label| (unused_id(&label, &mut taken), label))
+        .map(|(new, old)| (old, new))
+        .collect();
+    for piece in arriving.iter_mut().filter(|piece| !piece.kind.is_front_matter()) {
+        piece.text =
+            citations::rewrite(&piece.text, |label| Some(renamed.get(label).map_or(label, String::as_str).into()));
+        if let Some((old, new)) = citations::defined(&piece.text).and_then(|label| renamed.get_key_value(label)) {
+            piece.text = piece.text.replacen(old, new, 1);
+        }
+    }
 }
 
 struct Move<'a> {

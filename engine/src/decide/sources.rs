@@ -21,6 +21,8 @@ pub struct Collected {
     pub content_path: String,
     pub bytes: Vec<u8>,
     pub text: Text,
+    /// For a document with pages, the line of the text on which each starts.
+    pub pages: Vec<u32>,
 }
 
 /// The text of a snapshot, which most often is its bytes.
@@ -48,6 +50,10 @@ pub fn source_id(kind: &str, uri: &str) -> String {
     lore_id("src", &[kind, uri])
 }
 
+pub fn snapshot_id(content_sha256: &str) -> String {
+    format!("snp_{}", &content_sha256[..12])
+}
+
 pub struct Captured {
     pub capture: Capture,
     pub source_created: bool,
@@ -57,14 +63,14 @@ pub struct Captured {
 /// Makes `collected` the latest snapshot of `source`. If it is that already, adds no event.
 pub fn capture(log: &VaultLog, source: &str, collected: Collected, draft: &mut VaultDraft) -> Result<Captured> {
     let content_sha256 = sha256(&collected.bytes);
-    let snapshot = format!("snp_{}", &content_sha256[..12]);
+    let snapshot = snapshot_id(&content_sha256);
     let known = log.source(source)?;
     let same = known.as_ref().and_then(|known| known.snapshot(&snapshot));
     let (source_created, snapshot_created) = (known.is_none(), same.is_none());
     if let Some(latest) = known.as_ref().map(Source::latest).filter(|latest| latest.snapshot == snapshot) {
         return Ok(Captured { capture: latest.clone(), source_created, snapshot_created });
     }
-    let Collected { kind, uri, title, media_type, collector, content_path, bytes, text } = collected;
+    let Collected { kind, uri, title, media_type, collector, content_path, bytes, text, pages } = collected;
     let (kind, uri, title) = match known.as_ref().map(Source::first) {
         Some(first) => (first.kind.clone(), first.uri.clone(), first.title.clone()),
         None => (kind, uri, shorten(&one_line(&title), MAX_TITLE_CHARS)),
@@ -89,6 +95,7 @@ pub fn capture(log: &VaultLog, source: &str, collected: Collected, draft: &mut V
         content_sha256,
         content,
         text,
+        pages,
     };
     // A snapshot that comes round again keeps its text, so that its quotes stay true.
     let capture = same.cloned().unwrap_or(new);

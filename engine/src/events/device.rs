@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::PageId;
+use super::{PageId, Part};
 use crate::log::{Event, Store, Transaction};
-use crate::{Hash, Result};
+use crate::{Hash, Result, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,6 +20,15 @@ pub enum DeviceEvent {
         message: String,
     },
     Recalled(Recall),
+    SourceBound(Binding),
+}
+
+/// Where this device finds a source that is not at its URI.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Binding {
+    pub source: String,
+    pub input: String,
+    pub at: Timestamp,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +36,7 @@ pub struct PreparedRun {
     pub run: String,
     pub source: String,
     pub snapshot: String,
+    pub part: Option<Part>,
     pub wiki_revision: Hash,
     /// The path of the flagged page that this run rewrites.
     pub review: Option<String>,

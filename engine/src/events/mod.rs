@@ -30,6 +30,7 @@ pub enum VaultEvent {
     RunApplied(AppliedRun),
     PageWritten(Box<PageWrite>),
     PageSettled(Box<Settlement>),
+    FileAttached(Attachment),
     /// With `keeps_sources`, what those transactions captured stays.
     Undone {
         transactions: Vec<Hash>,
@@ -72,6 +73,7 @@ impl Event for VaultEvent {
     fn blobs(&self) -> Vec<Hash> {
         match (self, self.outcome().and_then(|outcome| outcome.revision.as_ref())) {
             (Self::SourceCaptured(capture), _) => [capture.content].into_iter().chain(capture.text).collect(),
+            (Self::FileAttached(attachment), _) => attachment.content.into_iter().collect(),
             (_, Some(revision)) => vec![revision.content, revision.text],
             _ => Vec::new(),
         }
@@ -84,6 +86,7 @@ impl Event for VaultEvent {
                 named && is_plain_name(&capture.source) && is_plain_name(&capture.snapshot)
             }
             Self::SourceMarked { source, .. } => is_plain_name(source),
+            Self::FileAttached(Attachment { path, .. }) => names::stays_in_wiki(path) && !names::is_markdown(path),
             Self::RunApplied(run) => [&run.run, &run.source, &run.snapshot].iter().all(|name| is_plain_name(name)),
             _ => self.outcome().is_none_or(|Outcome { path, .. }| {
                 names::stays_in_wiki(path) && names::is_markdown(path) && !names::is_generated(path)

@@ -163,6 +163,8 @@ pub enum Ground {
     Snapshot { source: String, snapshot: String },
     /// A person wrote the blocks.
     Author,
+    /// The blocks came in with another wiki.
+    Import,
     /// The page lists this quote while one of the blocks shows. It keeps no block alive.
     Mention(Quote),
     /// The blocks reword one that only these sources supported. It keeps no block alive.
@@ -173,7 +175,7 @@ pub enum Ground {
 
 impl Ground {
     pub fn keeps_alive(&self) -> bool {
-        matches!(self, Self::Quote(_) | Self::Snapshot { .. } | Self::Author)
+        matches!(self, Self::Quote(_) | Self::Snapshot { .. } | Self::Author | Self::Import)
     }
 
     /// The source whose withdrawal ends it.
@@ -210,6 +212,7 @@ pub enum Action {
     Merge,
     Relink,
     Delete,
+    Import,
 }
 
 /// An authored change to a page. Each block follows the one before it in the outcome's list.
@@ -221,6 +224,8 @@ pub struct PageWrite {
     pub source: Option<String>,
     pub outlived: Vec<Hash>,
     pub renamed_from: Option<String>,
+    /// The path that an imported page had, if it could not keep it. Links to that path still find it.
+    pub imported_as: Option<String>,
     pub added: Vec<Added>,
     pub dropped: Vec<BlockId>,
     pub moved: Vec<BlockId>,
@@ -260,4 +265,13 @@ pub struct Settlement {
 pub struct FlagId {
     pub block: BlockId,
     pub cause: String,
+}
+
+/// A file under `wiki/` that is not a page, such as a picture.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attachment {
+    pub path: String,
+    /// `None` if it is gone.
+    pub content: Option<Hash>,
+    pub imported_as: Option<String>,
 }

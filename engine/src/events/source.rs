@@ -22,6 +22,32 @@ pub struct Capture {
     pub content: Hash,
     /// The UTF-8 text that locators count in, if there is any.
     pub text: Option<Hash>,
+    /// For a document with pages, the line of `text` on which each starts.
+    pub pages: Vec<u32>,
+}
+
+impl Capture {
+    /// The page, counted from 1, that a line of the text is on.
+    pub fn page_of(&self, line: usize) -> Option<usize> {
+        Some(self.pages.partition_point(|first| *first as usize <= line)).filter(|page| *page > 0)
+    }
+}
+
+/// The stretch of a long snapshot that one run compiles. Parts and lines count from 1, bytes from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub index: usize,
+    pub count: usize,
+    pub first_line: usize,
+    pub last_line: usize,
+    pub first_byte: usize,
+    pub end_byte: usize,
+}
+
+impl Part {
+    pub fn span(&self) -> std::ops::Range<usize> {
+        self.first_byte..self.end_byte
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +63,8 @@ pub struct AppliedRun {
     pub run: String,
     pub source: String,
     pub snapshot: String,
+    /// `None` if the run saw the whole snapshot.
+    pub part: Option<Part>,
     pub at: Timestamp,
     /// The withdrawals of the source that came before this run, and so do not take it back.
     pub outlived: Vec<Hash>,

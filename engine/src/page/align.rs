@@ -38,6 +38,26 @@ pub(crate) fn match_key(piece: &Piece) -> String {
     key + if piece.kind.is_structure() { "\0" } else { "" }
 }
 
+/// Whether `new`, though it matches `old`, lacks one of its web addresses or indents its code otherwise.
+pub(crate) fn loses_substance(old: &Piece, new: &Piece) -> bool {
+    if old.kind == BlockKind::Code {
+        let lines = |piece: &Piece| {
+            citations::rewrite(&piece.text, |_| None)
+                .lines()
+                .map(|line| line.trim_end().to_owned())
+                .filter(|line| !line.is_empty())
+                .collect::<Vec<_>>()
+        };
+        return lines(old) != lines(new);
+    }
+    let addresses = |text: &'_ str| -> Vec<String> {
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', ' ']).next());
+        targets.filter(|target| target.contains("://")).map(String::from).collect()
+    };
+    let kept = addresses(&new.text);
+    addresses(&old.text).iter().any(|address| !kept.contains(address))
+}
+
 fn without_link_markup(text: &str) -> String {
     let (mut out, mut rest) = (String::new(), text);
     while let Some(open) = rest.find('[') {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::markdown::{self, Arena};
 use super::{FrontMatter, blocks, citations, fields, footer, links};
 use crate::Hash;
-use crate::events::{Block, BlockId, BlockKind, Evidence, Fields, Revision};
+use crate::events::{Block, BlockId, BlockKind, Capture, Evidence, Fields, Revision};
 use crate::text::{Lines, shorten};
 
 const FRONT_BLOCKS: [(BlockKind, &str); 4] = [
@@ -75,10 +75,10 @@ impl Document {
     }
 
     /// Writes the page out, with `evidence` in its front matter and its footer.
-    pub(crate) fn compose(
+    pub(crate) fn compose<'a>(
         &mut self,
         evidence: &[Evidence],
-        source_title: impl Fn(&str) -> String,
+        snapshot_of: impl Fn(&Evidence) -> Option<&'a Capture>,
     ) -> (String, Revision) {
         self.write_front_blocks();
         self.write_evidence(evidence);
@@ -98,7 +98,7 @@ impl Document {
         }
         text.extend(above.map(|_| '\n'));
         if !evidence.is_empty() {
-            let items = evidence.iter().map(|item| (item, source_title(&item.source_id), cited.contains(&*item.id)));
+            let items = evidence.iter().map(|item| (item, snapshot_of(item), cited.contains(&*item.id)));
             text.extend(["\n", &footer::render(&items.collect::<Vec<_>>())]);
         }
 
@@ -238,7 +238,7 @@ mod tests {
 
     #[test]
     fn composing_what_was_read_changes_no_byte() {
-        assert_eq!(Document::parse(PAGE).compose(&[], str::to_owned).0, PAGE);
+        assert_eq!(Document::parse(PAGE).compose(&[], |_| None).0, PAGE);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::blocks::Fences;
 use super::citations;
-use crate::events::Evidence;
+use crate::events::{Capture, Evidence};
 use crate::text::{Locator, escape_markdown, shorten};
 
 /// Ours, and Lore 0.6's.
@@ -21,18 +21,23 @@ impl Evidence {
     }
 }
 
-/// Each item is evidence, its source's title, and whether the body cites it. Viewers hide a footnote that
+/// Each item is evidence, its snapshot, and whether the body cites it. Viewers hide a footnote that
 /// nothing cites, so those are listed instead.
-pub(super) fn render(items: &[(&Evidence, String, bool)]) -> String {
+pub(super) fn render(items: &[(&Evidence, Option<&Capture>, bool)]) -> String {
     let (mut listed, mut cited) = (String::new(), String::new());
-    for (evidence, title, is_cited) in items {
+    for (evidence, snapshot, is_cited) in items {
+        let title = snapshot.map_or(&evidence.source_id, |snapshot| &snapshot.title);
+        let page = snapshot
+            .zip(Locator::parse(&evidence.locator).ok())
+            .and_then(|(snapshot, lines)| snapshot.page_of(lines.first));
+        let page = page.map_or(String::new(), |page| format!("page {page}, "));
         let lines = match Locator::parse(&evidence.locator) {
             Ok(Locator { first, last }) if first == last => format!("line {first}"),
             Ok(Locator { first, last }) => format!("lines {first}-{last}"),
             Err(_) => escape_markdown(&evidence.locator),
         };
         let uri = evidence.uri().replace(|c: char| c.is_whitespace() || "()".contains(c), "-");
-        let link = format!("[{}, {lines}]({uri})\n", escape_markdown(&shorten(title, 60)));
+        let link = format!("[{}, {page}{lines}]({uri})\n", escape_markdown(&shorten(title, 60)));
         match is_cited {
             true => cited.extend(["[^", &evidence.id, "]: ", &link]),
             false => listed.extend(["- ", &link]),

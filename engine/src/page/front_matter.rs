@@ -170,6 +170,13 @@ impl FrontMatter {
         keys
     }
 
+    /// Writes broken front matter again from the values that could be read.
+    pub(super) fn mend(&mut self) {
+        if self.problem.take().is_some() {
+            self.entries = self.values.iter().map(|(key, value)| Entry::new(key, value)).collect();
+        }
+    }
+
     pub(crate) fn render(&self) -> String {
         let raw: String = self.entries.iter().map(|entry| entry.raw.as_str()).collect();
         if raw.is_empty() { raw } else { format!("---\n{raw}---\n") }

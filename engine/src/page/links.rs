@@ -16,9 +16,10 @@ fn link_of(value: &NodeValue) -> Option<Link> {
         NodeValue::LinkReferenceDefinition(definition) => (&definition.url, Syntax::Markdown, false),
         _ => return None,
     };
-    // In a table the bar is written `\|`.
+    // In a table the bar is written `\|`, which a row that is read alone leaves in the target.
+    let target = if syntax == Syntax::Wiki { target.split('|').next().unwrap_or_default() } else { target };
     let target = target.trim().trim_end_matches('\\');
-    let is_local = !target.is_empty() && !target.starts_with('#') && (syntax == Syntax::Wiki || !is_absolute(target));
+    let is_local = !target.is_empty() && (syntax == Syntax::Wiki || !(target.starts_with('#') || is_absolute(target)));
     is_local.then(|| Link { target: target.into(), syntax, embed })
 }
 
@@ -33,13 +34,21 @@ fn is_absolute(url: &str) -> bool {
 /// The distinct local links under `root`, in order of appearance.
 pub(super) fn collect(root: Node) -> Vec<Link> {
     let mut seen = BTreeSet::new();
-    root.descendants().filter_map(|node| link_of(&node.data().value)).filter(|link| seen.insert(link.clone())).collect()
+    root.descendants()
+        .filter_map(|node| link_of(&node.data().value))
+        .filter(|link| !link.target.starts_with('#') && seen.insert(link.clone()))
+        .collect()
 }
 
 pub(crate) enum Retarget {
     To(String),
     /// Leave the label as plain text.
     Unlink,
+    /// Turn a wikilink into a Markdown link, or a picture, with this destination.
+    Standard {
+        destination: String,
+        is_picture: bool,
+    },
 }
 
 /// Gives each link the target that `retarget` returns, keeping its label. `text` is one block.
@@ -57,6 +66,17 @@ pub(crate) fn rewrite(text: &str, in_table: bool, mut retarget: impl FnMut(&Link
         let edit = match (target, link.syntax) {
             (Retarget::To(target), Syntax::Wiki) => wiki_edit(written, &link, &target, in_table),
             (Retarget::To(target), _) => markdown_edit(written, is_definition).map(|(start, end)| (start, end, target)),
+            (Retarget::Standard { destination, is_picture }, _) => label(written, link.syntax).map(|label| {
+                (
+                    0,
+                    written.len(),
+                    format!(
+                        "{}[{}]({destination})",
+                        if is_picture { "!" } else { "" },
+                        label.replace('[', "\\[").replace(']', "\\]")
+                    ),
+                )
+            }),
             (Retarget::Unlink, _) => label(written, link.syntax).map(|label| (0, written.len(), label.to_owned())),
         };
         edits.extend(edit.map(|(start, end, new)| (span.start + start..span.start + end, new)));

@@ -12,13 +12,15 @@ pub(crate) mod footer;
 mod front_matter;
 pub(crate) mod links;
 pub mod markdown;
+mod standard;
 
-pub(crate) use align::{Match, align, match_key};
+pub(crate) use align::{Match, align, loses_substance, match_key};
 pub(crate) use blocks::{close_open_fence, has_conflict_markers, heading_level};
 pub(crate) use document::{Document, Piece};
 pub(crate) use evidence::{Listed, unused_id};
 pub use footer::evidence_uri;
 pub use front_matter::FrontMatter;
+pub use standard::standard;
 
 /// The largest page that lore reads or writes.
 pub const MAX_PAGE_BYTES: usize = 16 << 20;

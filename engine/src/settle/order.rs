@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::History;
-use crate::events::{BlockId, BlockKind};
+use crate::events::{Action, BlockId, BlockKind};
 
 /// Replays where each write put its blocks. Hidden blocks keep their places, so that they can come back.
 pub(super) fn all_blocks(history: &History) -> Vec<(BlockId, BlockKind)> {
@@ -20,9 +20,15 @@ fn ordered(history: &History, front_matter: bool) -> Vec<(BlockId, BlockKind)> {
         order.retain(|(id, _)| !moved.contains(id));
 
         let (mut above, mut next_free) = (None, Some(0));
+        let mut passed = HashSet::new();
         for block in write.blocks().iter().filter(|block| block.kind.is_front_matter() == front_matter) {
             if added.contains_key(&block.id) || moved.contains(&block.id) {
-                let after_above = || order.iter().position(|(id, _)| Some(*id) == above).map_or(0, |at| at + 1);
+                // An append belongs below all that stood above it, even once a reordering of those is taken back.
+                let is_above = |(id, _): &(BlockId, BlockKind)| match write.event.action {
+                    Action::Append => passed.contains(id),
+                    _ => Some(*id) == above,
+                };
+                let after_above = || order.iter().rposition(is_above).map_or(0, |at| at + 1);
                 let start = next_free.unwrap_or_else(after_above);
                 let hidden = order[start..].iter().take_while(|(id, _)| !write.shows(*id));
                 let replaces = added.get(&block.id).map_or(&[][..], |replaces| replaces);
@@ -41,6 +47,7 @@ fn ordered(history: &History, front_matter: bool) -> Vec<(BlockId, BlockKind)> {
                 next_free = None;
             }
             above = Some(block.id);
+            passed.insert(block.id);
         }
     }
     order

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{History, order, tidy};
 use crate::Result;
 use crate::events::{BlockId, BlockKind, Ground, Revision, Support};
-use crate::page::{Piece, match_key};
+use crate::page::{Piece, loses_substance, match_key};
 use crate::state::standing_after;
 
 pub(super) struct Shown {
@@ -120,9 +120,10 @@ pub(super) fn show(history: &History) -> Result<Shown> {
     for (id, kind) in order::all_blocks(history) {
         let Some(&adder) = history.adders.get(&id) else { continue };
         let supporters = supporters.remove(&id).unwrap_or_default();
-        // An unsupported heading may yet stay for what is under it, unless the one that it replaced comes back.
-        let may_stay =
-            kind.is_structure() && !facts.successor_blocks.contains(&id) && !facts.cancels(history, Some(id), adder);
+        // An unsupported heading or link definition may yet stay for others, unless what it replaced comes back.
+        let may_stay = (kind.is_structure() || kind == BlockKind::Accessory)
+            && !facts.successor_blocks.contains(&id)
+            && !facts.cancels(history, Some(id), adder);
         if (may_stay || !supporters.is_empty()) && !facts.successors.contains_key(&id) {
             let home = facts.restaters.get(&id).copied().unwrap_or(adder);
             let piece = history.down_to(home, id)?.last().map(|piece| Piece { twins: Vec::new(), ..piece.clone() });
@@ -155,7 +156,12 @@ fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
         let first = *firsts.entry((section.clone(), key)).or_insert(joined.len());
         let apart = |a: BlockId, b: BlockId| !history.writes[history.adders[&a]].shows(b);
         match joined.get_mut(first) {
-            Some(first) if joins && apart(first.piece.id, block.piece.id) && apart(block.piece.id, first.piece.id) => {
+            Some(first)
+                if joins
+                    && !loses_substance(&block.piece, &first.piece)
+                    && apart(first.piece.id, block.piece.id)
+                    && apart(block.piece.id, first.piece.id) =>
+            {
                 first.piece.twins.push(block.piece.id);
                 first.supporters.extend(block.supporters);
             }

@@ -7,6 +7,7 @@ use crate::events::{Block, BlockKind};
 use crate::page::{Piece, heading_level};
 
 pub(super) fn structure(history: &History, blocks: Vec<Showing>) -> Result<Vec<Showing>> {
+    let blocks = without_unused_definitions(blocks);
     // From the bottom up, so that each heading knows what stays under it.
     let mut kept: Vec<Showing> = Vec::new();
     for block in blocks.into_iter().rev() {
@@ -24,6 +25,22 @@ pub(super) fn structure(history: &History, blocks: Vec<Showing>) -> Result<Vec<S
     let mut kept = give_rows_headers(history, kept)?;
     outdent_orphans(&mut kept);
     Ok(kept)
+}
+
+/// A link definition is only an address, so it stays for as long as a link uses it. Other accessories need a support.
+fn without_unused_definitions(mut blocks: Vec<Showing>) -> Vec<Showing> {
+    let is_loose = |block: &Showing| block.piece.kind == BlockKind::Accessory && block.supporters.is_empty();
+    if blocks.iter().any(is_loose) {
+        let supported = blocks.iter().filter(|block| !block.supporters.is_empty());
+        let text: String = supported.map(|block| block.piece.text.to_lowercase()).collect();
+        let is_used = |definition: &str| {
+            definition.split_once("]:").is_some_and(|(label, _)| {
+                !label.contains("[^") && text.contains(&format!("{}]", label.trim().to_lowercase()))
+            })
+        };
+        blocks.retain(|block| !is_loose(block) || is_used(&block.piece.text));
+    }
+    blocks
 }
 
 fn ends_section(heading: &Piece, piece: &Piece) -> bool {

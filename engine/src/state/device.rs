@@ -1,13 +1,15 @@
-//! What the device log folds to: the runs that were prepared here.
+//! What the device log folds to: the runs that were prepared here, and where sources are found here.
 
 use serde::{Deserialize, Serialize};
 
 use super::history::only_match;
-use crate::events::{DeviceEvent, PreparedRun, Verdict};
+use crate::events::{Binding, DeviceEvent, PreparedRun, Verdict};
 use crate::log::{Store, Table, Transaction};
 use crate::{Code, DeviceLog, Error, Hash, Result, Timestamp, VaultLog};
 
 const RUNS: Table<DeviceRun> = Table::new(b'r');
+const BINDINGS: Table<Binding> = Table::new(b'b');
+const BOUND_AT: Table<String> = Table::new(b'B');
 
 /// How far a run got on this device. Only the vault log says whether it was applied.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -69,6 +71,12 @@ pub(crate) fn fold(state: &mut Store, transaction: &Transaction<DeviceEvent>) ->
             }
             DeviceEvent::RunCancelled { run } => (run, Stage::Cancelled, None, None, None),
             DeviceEvent::RunConflicted { run, message } => (run, Stage::Conflict, Some(message.clone()), None, None),
+            DeviceEvent::SourceBound(binding) => {
+                state.get(&BINDINGS, &binding.source)?.into_iter().for_each(|old| state.remove(&BOUND_AT, old.input));
+                state.put(&BINDINGS, &binding.source, binding)?;
+                state.put(&BOUND_AT, &binding.input, &binding.source)?;
+                continue;
+            }
             DeviceEvent::Recalled(_) => continue,
         };
         if let Some(run) = state.get(&RUNS, id)? {
@@ -83,6 +91,19 @@ pub(crate) fn fold(state: &mut Store, transaction: &Transaction<DeviceEvent>) ->
 }
 
 impl DeviceLog {
+    pub fn binding(&self, source: &str) -> Result<Option<Binding>> {
+        self.store.get(&BINDINGS, source)
+    }
+
+    /// By source id.
+    pub fn bindings(&self) -> Result<Vec<Binding>> {
+        self.store.scan(&BINDINGS, [])
+    }
+
+    pub fn source_bound_at(&self, input: &str) -> Result<Option<String>> {
+        self.store.get(&BOUND_AT, input)
+    }
+
     pub fn run(&self, id: &str) -> Result<Option<DeviceRun>> {
         self.store.get(&RUNS, id)
     }

@@ -27,6 +27,7 @@ pub struct Entry {
     pub summary: String,
     pub pages: BTreeSet<PageId>,
     pub paths: BTreeSet<String>,
+    pub attachments: BTreeSet<String>,
     pub sources: BTreeSet<String>,
     pub undoes: Vec<Hash>,
 }
@@ -45,6 +46,7 @@ pub(super) fn record(state: &mut Store, transaction: &Transaction<VaultEvent>) -
         summary: body.summary.clone(),
         pages: BTreeSet::new(),
         paths: BTreeSet::new(),
+        attachments: BTreeSet::new(),
         sources: BTreeSet::new(),
         undoes: Vec::new(),
     };
@@ -56,13 +58,15 @@ pub(super) fn record(state: &mut Store, transaction: &Transaction<VaultEvent>) -
         match event {
             VaultEvent::PageWritten(write) => entry.paths.extend(write.renamed_from.clone()),
             VaultEvent::VaultCreated { .. } | VaultEvent::RunApplied(_) => in_journal = true,
+            VaultEvent::FileAttached(attachment) => _ = entry.attachments.insert(attachment.path.clone()),
             VaultEvent::Undone { transactions, .. } => entry.undoes.extend(transactions),
             _ => {}
         }
     }
     for undone in &entry.undoes {
-        if let Some(position) = state.position(*undone)? {
-            entry.sources.extend(state.get(&ENTRIES, position.key())?.into_iter().flat_map(|undone| undone.sources));
+        if let Some(undone) = state.position(*undone)?.map(|at| state.get(&ENTRIES, at.key())).transpose()?.flatten() {
+            entry.sources.extend(undone.sources);
+            entry.attachments.extend(undone.attachments);
         }
     }
     let order = entry.position.key();
@@ -114,7 +118,11 @@ impl VaultLog {
     pub fn find_point(&self, name: &str) -> Result<Vec<Hash>> {
         // Eight digits are both a compact date and a prefix of an id; a time must show its hyphens.
         let Some(time) = Timestamp::parse(name).filter(|_| name.contains('-')) else {
-            return Ok(vec![self.find_transaction(name)?]);
+            let next_step = "Give an id from `lore log`, or a time such as 2026-01-31T09:00:00Z".into();
+            let found = self.find_transaction(name);
+            return found.map(|id| vec![id]).map_err(|error| {
+                if error.code == Code::TransactionNotFound { Error { next_step, ..error } } else { error }
+            });
         };
         let earlier = self.entries(usize::MAX)?.into_iter().filter(|entry| entry.time <= time);
         let heads: Vec<Hash> = earlier.map(|entry| entry.position.id).collect();

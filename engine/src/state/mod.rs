@@ -3,6 +3,7 @@
 //! Concurrent transactions fold to the same rows in either order. Nothing here judges an old event again:
 //! whether a fact still counts is worked out when it is read, by [`Liveness`].
 
+mod attachments;
 pub mod device;
 mod history;
 mod liveness;
@@ -16,7 +17,7 @@ pub(crate) use names::Rank;
 pub use names::{link_keys, linked_path};
 pub use pages::{Listing, Page, RevisionRef, Totals};
 pub(crate) use pages::{standing_after, wiki_share};
-pub use sources::{Compilation, Source};
+pub use sources::{Compilation, Source, next_part};
 
 use crate::Result;
 use crate::events::VaultEvent;
@@ -31,6 +32,7 @@ pub(crate) fn fold(state: &mut Store, transaction: &Transaction<VaultEvent>) -> 
             VaultEvent::SourceMarked { source, mark } => sources::marked(state, position, source, *mark)?,
             VaultEvent::RunApplied(run) => sources::compiled(state, position, run)?,
             VaultEvent::PageWritten(_) | VaultEvent::PageSettled(_) => pages::changed(state, position, index, event)?,
+            VaultEvent::FileAttached(attachment) => attachments::attached(state, position, attachment)?,
             VaultEvent::Undone { transactions, keeps_sources } => {
                 liveness::undone(state, position, transactions, *keeps_sources)?;
             }

@@ -1,6 +1,6 @@
 //! The names that a page answers to, and how a link finds its page.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ const MAX_NAME_BYTES: usize = 512;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Rank {
     Path,
+    ImportedPath,
     Stem,
     Title,
     Alias,
@@ -35,6 +36,8 @@ pub(crate) struct Named {
     pub is_source_page: bool,
     pub path: String,
     pub page: PageId,
+    /// The name before its case was folded.
+    pub spelling: String,
 }
 
 fn name_key(name: &str) -> String {
@@ -52,26 +55,33 @@ fn slug_key(name: &str) -> Option<String> {
     name.contains(char::is_alphanumeric).then(|| name_key(&names::slug(name)))
 }
 
-fn names_of(page: &Page, listing: &Listing) -> BTreeSet<(String, Rank)> {
-    let Some(fields) = page.revision.as_ref().map(|revision| &revision.fields) else { return BTreeSet::new() };
+fn names_of(page: &Page, listing: &Listing) -> BTreeMap<(String, Rank), String> {
+    let Some(fields) = page.revision.as_ref().map(|revision| &revision.fields) else { return BTreeMap::new() };
     let stem = names::stem(&page.path);
     let mut all = vec![(bare(&page.path), Rank::Path), (stem, Rank::Stem), (&listing.title, Rank::Title)];
     all.extend(fields.aliases.iter().map(|alias| (alias.as_str(), Rank::Alias)));
     for former in page.paths.iter().filter(|former| **former != page.path) {
         all.extend([(bare(former), Rank::FormerPath), (names::stem(former), Rank::FormerPath)]);
     }
+    for imported in &page.imported_as {
+        all.extend([(bare(imported), Rank::ImportedPath), (names::stem(imported), Rank::Stem)]);
+    }
     all.extend(fields.concept_id.as_deref().map(|id| (id, Rank::ConceptId)));
     all.extend(fields.merge_key.as_deref().map(|merge_key| (merge_key, Rank::MergeKey)));
-    let slugs = [stem, &listing.title].into_iter().filter_map(slug_key).map(|slug| (slug, Rank::Slug));
-    all.into_iter().map(|(name, rank)| (name_key(name), rank)).chain(slugs).collect()
+    let slugs = [stem, &listing.title].into_iter().filter_map(slug_key).map(|slug| ((slug, Rank::Slug), String::new()));
+    all.into_iter().map(|(name, rank)| ((name_key(name), rank), name.to_owned())).chain(slugs).collect()
 }
 
 pub(super) fn list(state: &mut Store, page: &Page, listing: &Listing, shown: bool) -> Result<()> {
     let is_source_page = listing.page_type == "source";
-    for (name, rank) in names_of(page, listing) {
+    for ((name, rank), spelling) in names_of(page, listing) {
         let row = key([name.as_bytes(), &[rank as u8], &page.id.to_be_bytes()]);
         match shown {
-            true => state.put(&NAMES, row, &Named { rank, is_source_page, path: page.path.clone(), page: page.id })?,
+            true => state.put(
+                &NAMES,
+                row,
+                &Named { rank, is_source_page, path: page.path.clone(), page: page.id, spelling },
+            )?,
             false => state.remove(&NAMES, row),
         }
     }
@@ -103,6 +113,9 @@ fn readings(from: &str, link: &Link) -> Vec<String> {
     if link.syntax == Syntax::Markdown {
         return linked_path(from, link).iter().map(|path| bare(path).to_owned()).collect();
     }
+    if link.target.starts_with('#') {
+        return Vec::new();
+    }
     let cuts = link.target.rmatch_indices('#').map(|(at, _)| &link.target[..at]).take(4);
     let mut readings = Vec::new();
     for target in std::iter::once(link.target.as_str()).chain(cuts).filter(|target| !target.trim().is_empty()) {
@@ -119,10 +132,16 @@ pub fn link_keys(from: &str, link: &Link) -> BTreeSet<String> {
     readings(from, link).iter().flat_map(keys).collect()
 }
 
+/// Of two files that differ only in case, the one spelled as the link spells it.
+fn best(found: Vec<Named>, name: &str) -> Option<String> {
+    let exact = found.iter().find(|named| named.rank <= Rank::Stem && named.spelling == name);
+    exact.or(found.first()).map(|named| named.path.clone())
+}
+
 impl Page {
     /// Every key of [`link_keys`] that could lead to this page.
     pub fn link_names(&self) -> BTreeSet<String> {
-        self.listing().iter().flat_map(|listing| names_of(self, listing)).map(|(name, _)| name).collect()
+        self.listing().iter().flat_map(|listing| names_of(self, listing)).map(|((name, _), _)| name).collect()
     }
 }
 
@@ -170,8 +189,9 @@ impl VaultLog {
     pub fn resolve(&self, from: &str, link: &Link) -> Result<Option<String>> {
         if link.syntax == Syntax::Markdown {
             let Some(path) = linked_path(from, link) else { return Ok(None) };
-            let like = self.pages_like(&path)?;
-            return Ok(like.iter().find(|named| named.path == path).or(like.first()).map(|named| named.path.clone()));
+            let mut found = self.named(bare(&path))?;
+            found.retain(|named| named.rank <= Rank::ImportedPath);
+            return Ok(best(found, bare(&path)));
         }
         let readings = readings(from, link);
         for name in &readings {
@@ -184,9 +204,8 @@ impl VaultLog {
                 found = self.named(names::file_name(name))?;
                 found.retain(|named| named.rank == Rank::Stem && fold(bare(&named.path)).ends_with(&ending));
             }
-            let exact = found.iter().find(|named| bare(&named.path) == name);
-            if let Some(best) = exact.or(found.first()) {
-                return Ok(Some(best.path.clone()));
+            if !found.is_empty() {
+                return Ok(best(found, name));
             }
         }
         for slug in readings.iter().filter_map(|name| slug_key(name)) {

@@ -34,6 +34,7 @@ pub struct Page {
     /// What stands behind the blocks that show, oldest first. Unknown, and so empty, until the page is settled.
     pub supports: Vec<Support>,
     pub(super) paths: BTreeSet<String>,
+    pub(super) imported_as: BTreeSet<String>,
 }
 
 impl Page {
@@ -146,6 +147,9 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
     page.heads.retain(|head, _| !base.contains(head));
     page.heads.insert(at.id, inputs);
     page.paths.insert(path.clone());
+    if let VaultEvent::PageWritten(write) = event {
+        page.imported_as.extend(write.imported_as.clone());
+    }
     if at > page.at {
         (page.at, page.path, page.revision) = (at, path.clone(), revision.clone());
     }

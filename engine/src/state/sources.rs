@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::only_match;
 use super::{Liveness, key};
-use crate::events::{AppliedRun, Capture, Mark};
+use crate::events::{AppliedRun, Capture, Mark, Part};
 use crate::log::{Position, Store, Table};
 use crate::{Code, Error, Result, Timestamp, VaultLog};
 
@@ -173,9 +173,23 @@ impl VaultLog {
         Ok(found)
     }
 
-    pub fn is_compiled(&self, source: &str, snapshot: &str) -> Result<bool> {
-        Ok(self.compilations_of(source)?.iter().any(|done| !done.rolled_back && done.run.snapshot == snapshot))
+    /// What each run that stands compiled of a snapshot: a part, or `None` for all of it.
+    pub fn compiled_parts(&self, source: &str, snapshot: &str) -> Result<Vec<Option<Part>>> {
+        let runs =
+            self.compilations_of(source)?.into_iter().filter(|done| !done.rolled_back && done.run.snapshot == snapshot);
+        Ok(runs.map(|done| done.run.part).collect())
     }
+
+    pub fn is_compiled(&self, source: &str, snapshot: &str) -> Result<bool> {
+        let done = self.compiled_parts(source, snapshot)?;
+        let indexes: BTreeSet<usize> = done.iter().flatten().map(|part| part.index).collect();
+        Ok(done.iter().any(|part| part.is_none_or(|part| part.count == indexes.len())))
+    }
+}
+
+/// The first of the parts that have been compiled least often, so that a recompile goes round again in order.
+pub fn next_part(parts: &[Part], done: &[Option<Part>]) -> Option<Part> {
+    parts.iter().copied().min_by_key(|part| done.iter().flatten().filter(|done| done.index == part.index).count())
 }
 
 fn judged((position, run): (Position, AppliedRun), liveness: &Liveness) -> Result<Compilation> {

@@ -24,7 +24,7 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
 }
 
 fn guess(bytes: &[u8]) -> Option<&'static Encoding> {
-    if bytes.contains(&0) {
+    if bytes.contains(&0) && !has_stray_nul(bytes) {
         return utf16_without_bom(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
     }
     let Err(invalid) = std::str::from_utf8(bytes) else { return Some(UTF_8) };
@@ -58,10 +58,18 @@ fn utf16_without_bom(sample: &[u8]) -> Option<&'static Encoding> {
     (sample.len().is_multiple_of(2) && one_sided).then_some(encoding)
 }
 
+/// A few NULs in what is otherwise UTF-8 are a slip, not a sign of a binary file or of UTF-16.
+fn has_stray_nul(bytes: &[u8]) -> bool {
+    let count = bytes.iter().filter(|byte| **byte == 0).count();
+    count <= 3 && count * 20 < bytes.len() && std::str::from_utf8(bytes).is_ok()
+}
+
 fn is_binary(text: &str) -> bool {
     let sample = &text.as_bytes()[..text.len().min(SAMPLE_BYTES)];
     let controls = sample.iter().filter(|byte| **byte < 0x20 && !b"\t\n\r\x0b\x0c\x1b".contains(byte)).count();
-    text.contains('\0') || text.starts_with("%PDF-") || (controls > 2 && controls * 20 > sample.len())
+    (text.contains('\0') && !has_stray_nul(text.as_bytes()))
+        || text.starts_with("%PDF-")
+        || (controls > 2 && controls * 20 > sample.len())
 }
 
 #[cfg(test)]

@@ -3,9 +3,11 @@
 mod decode;
 mod lines;
 pub mod names;
+mod parts;
 
 pub use decode::decode;
 pub use lines::{Lines, Locator};
+pub use parts::parts;
 
 /// Whether `c` belongs to a script that is written without spaces between words, or to Hangul.
 pub fn is_cjk(c: char) -> bool {
@@ -25,6 +27,17 @@ pub(crate) fn words(text: &str) -> std::collections::BTreeSet<String> {
 
 /// `text` with each run of whitespace as one space, and no control characters.
 pub fn one_line(text: &str) -> String {
+    if text.contains("\u{1b}[") {
+        // What follows the escape is a terminal's colour code, and no word.
+        let after_codes = text.split("\u{1b}[").enumerate().map(|(n, piece)| {
+            if n == 0 {
+                piece
+            } else {
+                piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(piece)
+            }
+        });
+        return one_line(&after_codes.collect::<String>().replace('\u{1b}', " "));
+    }
     let pieces = text.split(|c: char| c.is_whitespace() || c.is_control());
     pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ")
 }

@@ -116,6 +116,19 @@ pub(crate) fn check_new_page_path(path: &str) -> Result<(), String> {
     Err(format!("the path `{}` {problem}; use one like wiki/pages/my-page.md", shorten(&one_line(path), 80)))
 }
 
+/// One part of a path, changed as little as makes it legal everywhere.
+pub(crate) fn portable(part: &str) -> String {
+    const MAX_STEM_BYTES: usize = 180;
+    let legal: String = part.nfc().map(|c| if c.is_control() || "<>:\"\\|?*".contains(c) { '-' } else { c }).collect();
+    let legal = legal.trim_end_matches(['.', ' ']);
+    let (stem, extension) =
+        legal.split_at(legal.rfind('.').filter(|dot| legal.len() - dot <= 16).unwrap_or(legal.len()));
+    match stem.split_at(stem.find('.').unwrap_or(stem.len())) {
+        (first, rest) if first.is_empty() || is_device(first) => format!("{first}_{rest}{extension}"),
+        _ => format!("{}{extension}", &stem[..stem.floor_char_boundary(MAX_STEM_BYTES)]),
+    }
+}
+
 fn is_device(stem: &str) -> bool {
     let stem = stem.trim_end().to_ascii_lowercase();
     let numbered =

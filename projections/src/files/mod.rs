@@ -14,7 +14,7 @@ use lore_engine::state::RevisionRef;
 use lore_engine::text::names;
 use lore_engine::{Code, Hash, Result, VaultLog};
 pub use scan::{Held, Scan, Scope};
-pub use tree::{Difference, export};
+pub use tree::{Difference, export, generated_files};
 
 use self::manifest::{MANIFEST, Seen, Written};
 use self::tree::Content;
@@ -104,12 +104,15 @@ impl<'a> Files<'a> {
         // Removals come first: on some file systems the old name and the new are one file.
         let mut pages = Vec::new();
         for path in touched.paths.iter().filter(|path| !names::is_generated(path)) {
-            pages.push((log.page_at(path)?.and_then(|page| Some((page.id, page.at.id, page.revision?.content))), path));
+            let page = log.page_at(path)?.and_then(|page| Some((page.revision?.content, Some((page.id, page.at.id)))));
+            let attachment = if names::is_markdown(path) { None } else { log.attachment(path)? };
+            pages.push((page.or(attachment.map(|content| (content, None))).unzip(), path));
         }
-        pages.sort_by_key(|(page, _)| page.is_some());
+        pages.sort_by_key(|((content, _), _)| content.is_some());
         let (unprojected, mut changed) = (self.unprojected(log)?, Vec::new());
-        for (page, path) in pages {
-            changed.extend(self.place_page(log, &unprojected, path, page)?.then(|| path.clone()));
+        for ((content, page), path) in pages {
+            changed
+                .extend(self.place_authored(log, &unprojected, path, content, page.flatten())?.then(|| path.clone()));
         }
         // Otherwise a power loss could bring back an older file, which would look like an edit.
         self.disk.sync(&changed)?;
@@ -130,16 +133,17 @@ impl<'a> Files<'a> {
         self.cache.set_cursor(NAME, log.cursor()?)
     }
 
-    /// Brings one page's file up to date, unless it holds an edit. Returns whether the disk changed.
-    fn place_page(
+    /// Brings a page or an attachment up to date, unless it holds an edit. Returns whether the disk changed.
+    fn place_authored(
         &mut self,
         log: &VaultLog,
         unprojected: &Unprojected,
         path: &str,
-        page: Option<(PageId, Hash, Hash)>,
+        wanted: Option<Hash>,
+        page: Option<(PageId, Hash)>,
     ) -> Result<bool> {
         let written = self.cache.rows.get(&MANIFEST, path)?;
-        let wanted = page.map(|(_, _, content)| content);
+
         let mut attempt = || -> Result<Option<bool>> {
             let seen = Seen::at(self.disk, path, written.as_ref())?;
             let found = seen.as_ref().map(|seen| seen.content);
@@ -149,6 +153,7 @@ impl<'a> Files<'a> {
                 {
                     let known = unprojected.revisions(log, path, written.as_ref())?;
                     known.iter().any(|(_, revision)| revision.content == found)
+                        || log.ever_attached(path, seen.content)?
                         || (seen.is_blank && (wanted.is_some() || written.is_some()))
                 }
                 _ => true,
@@ -158,7 +163,7 @@ impl<'a> Files<'a> {
             }
             let changes = found != wanted;
             let seen = if changes { self.put(log, path, wanted.map(Content::Blob))? } else { seen };
-            self.record(path, seen, page.map(|(id, at, _)| (id, at)), written.as_ref())?;
+            self.record(path, seen, page, written.as_ref())?;
             Ok(Some(changes))
         };
         let outcome = match attempt() {
@@ -169,7 +174,7 @@ impl<'a> Files<'a> {
             outcome => outcome?,
         };
         // A stranger's file where nothing of ours belongs is the scan's business.
-        match (outcome.is_none() && (page.is_some() || written.is_some()), self.cache.rows.get(&DEFERRED, path)?) {
+        match (outcome.is_none() && (wanted.is_some() || written.is_some()), self.cache.rows.get(&DEFERRED, path)?) {
             (true, None) => self.cache.rows.put(&DEFERRED, path, &path.to_owned())?,
             (false, Some(_)) => self.cache.rows.remove(&DEFERRED, path),
             _ => {}

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use lore_engine::decide::capture::{HandEdit, refusal};
+use lore_engine::decide::sources::MAX_SOURCE_BYTES;
 use lore_engine::events::PageId;
 use lore_engine::page::FrontMatter;
 use lore_engine::state::RevisionRef;
@@ -70,13 +71,15 @@ impl Files<'_> {
         let page_count = manifest.values().filter(|written| written.page.is_some()).count();
 
         let mut scan = Scan::default();
-        for (path, metadata) in files.into_iter().filter(|(path, _)| names::is_markdown(path)) {
+        for (path, metadata) in files {
             let written = manifest.remove(&path);
             if written.as_ref().is_some_and(|written| written.stamp.is_some() && written.stamp == Stamp::of(&metadata))
             {
                 continue;
             }
             match (names::is_generated(&path), metadata.is_file()) {
+                (_, true) if !names::is_markdown(&path) => self.look_at_attachment(log, path, written, &mut scan)?,
+                (_, false) if !names::is_markdown(&path) => {}
                 (true, _) if written.is_some() || generated::render(log, &path)?.is_some() => {
                     _ = self.dirty.insert(path)
                 }
@@ -90,35 +93,59 @@ impl Files<'_> {
             }
         }
 
-        let mut missing = Vec::new();
-        for Written { path, page, .. } in manifest.into_values() {
+        let (mut missing, mut missing_files) = (Vec::new(), Vec::new());
+        for Written { path, page, content, .. } in manifest.into_values() {
             self.disk.refuse_links(&path)?;
             let shows_there = log.listing_at(&path)?.map(|listing| listing.id);
             match page.filter(|(page, _)| shows_there == Some(*page)) {
                 Some((page, transaction)) => {
                     missing.extend(log.revision_ref(page, transaction)?.map(|base| (path, page, base)))
                 }
+                None if log.attachment(&path)? == Some(content) => missing_files.push(path),
                 None => _ = self.dirty.insert(path),
             }
         }
         pair_renames(log, &mut missing, &mut scan.edits)?;
         if self.disk.metadata("wiki")?.is_none() || (page_count >= LOSS_NEEDS_PAGES && missing.len() * 2 > page_count) {
             scan.lost = missing.len();
-            self.dirty.extend(missing.into_iter().map(|(path, ..)| path));
+            self.dirty.extend(missing.into_iter().map(|(path, ..)| path).chain(missing_files));
         } else {
             scan.edits.extend(missing.into_iter().map(|(path, page, base)| HandEdit {
                 base: Some((page, base)),
                 path,
                 bytes: None,
             }));
+            scan.edits.extend(missing_files.into_iter().map(|path| HandEdit { base: None, path, bytes: None }));
         }
         // Two files can both descend from one page. The second starts a page of its own.
         let mut edited = HashSet::new();
         scan.edits.retain_mut(|edit| {
             edit.base.take_if(|(page, _)| !edited.insert(*page));
-            edit.base.is_some() || edit.bytes.is_some()
+            edit.base.is_some() || edit.bytes.is_some() || !names::is_markdown(&edit.path)
         });
         Ok(scan)
+    }
+
+    /// Only an attachment that the log has is followed. Other files are the user's own business.
+    fn look_at_attachment(
+        &mut self,
+        log: &VaultLog,
+        path: String,
+        written: Option<Written>,
+        scan: &mut Scan,
+    ) -> Result<()> {
+        let Some(current) = log.attachment(&path)?.or(written.as_ref().map(|written| written.content)) else {
+            return Ok(());
+        };
+        let Some(Seen { content, is_blank, bytes, .. }) = Seen::at(self.disk, &path, None)? else { return Ok(()) };
+        match bytes {
+            _ if content == current || is_blank || log.ever_attached(&path, content)? => _ = self.dirty.insert(path),
+            Some(bytes) if bytes.len() > MAX_SOURCE_BYTES => {
+                scan.held.push(Held { path, reason: "it is larger than 100 MiB".into() })
+            }
+            bytes => scan.edits.push(HandEdit { base: None, path, bytes }),
+        }
+        Ok(())
     }
 
     fn look_at(
@@ -212,7 +239,9 @@ fn pair_renames(
     missing: &mut Vec<(String, PageId, RevisionRef)>,
     edits: &mut [HandEdit],
 ) -> Result<()> {
-    let is_new = |edit: &&mut HandEdit| edit.base.is_none_or(|(_, base)| base.content.is_none());
+    let is_new = |edit: &&mut HandEdit| {
+        names::is_markdown(&edit.path) && edit.base.is_none_or(|(_, base)| base.content.is_none())
+    };
     let mut ids = BTreeMap::new();
     for (_, page, _) in missing.iter().filter(|_| !edits.is_empty()) {
         ids.extend(log.page(*page)?.and_then(|page| page.revision?.fields.concept_id).map(|id| (*page, id)));

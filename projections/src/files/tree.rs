@@ -37,13 +37,24 @@ fn for_each_file(log: &VaultLog, mut visit: impl FnMut(&str, Content) -> Result<
     for page in log.listings()?.into_iter().filter(|page| paths.insert(page.path.clone())) {
         visit(&page.path, Content::Blob(page.content))?;
     }
-    for path in generated::affected_by(&everything.paths, true) {
-        generated::render(log, &path)?.map_or(Ok(()), |text| visit(&path, Content::Text(text)))?;
+    for file in log.attachments()? {
+        file.content.map_or(Ok(()), |content| visit(&file.path, Content::Blob(content)))?;
     }
+    generated_files(log, &everything.paths)?
+        .into_iter()
+        .try_for_each(|(path, text)| visit(&path, Content::Text(text)))?;
     for source in &everything.sources {
         raw::files(log, source)?.into_iter().try_for_each(|(path, content)| visit(&path, content))?;
     }
     Ok(())
+}
+
+/// The change log, and the index of each folder above any of `paths`.
+pub fn generated_files(log: &VaultLog, paths: &BTreeSet<String>) -> Result<Vec<(String, String)>> {
+    let rendered = generated::affected_by(paths, true)
+        .into_iter()
+        .map(|path| Ok(generated::render(log, &path)?.map(|text| (path, text))));
+    rendered.filter_map(Result::transpose).collect()
 }
 
 /// Writes every file into `target`, and returns how many there were.
@@ -60,7 +71,7 @@ pub fn export(log: &VaultLog, target: &Disk) -> Result<usize> {
 pub struct Difference {
     pub path: String,
     pub is_missing: bool,
-    /// People may edit pages, so such a difference is no damage.
+    /// People may edit pages and attachments, so such a difference is no damage.
     pub is_page: bool,
 }
 

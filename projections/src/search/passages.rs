@@ -18,6 +18,7 @@ pub struct Passage {
     pub source_title: String,
     pub snapshot: String,
     pub locator: Locator,
+    pub page: Option<usize>,
     pub quote: String,
     /// Of the whole lines, even if `quote` is only a part of one.
     pub quote_sha256: String,
@@ -96,6 +97,7 @@ impl Search {
                         source_title: title.clone(),
                         snapshot: source.latest().snapshot.clone(),
                         locator,
+                        page: source.latest().page_of(line.first),
                         quote: if truncated { &text[part] } else { whole }.into(),
                         quote_sha256: sha256(whole),
                         truncated,

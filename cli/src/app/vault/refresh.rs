@@ -10,6 +10,7 @@ use lore_projections::segments::{Arrivals, Segments};
 use lore_projections::{Cache, Projection};
 
 use super::{CACHE, EVENTS, Vault};
+use crate::context::{random, random_number};
 use crate::git;
 
 /// Above this, looking at every file would cost more than most commands do.
@@ -113,10 +114,9 @@ impl Vault<'_> {
         merge::merge(&self.log, arrived, self.stamp()?)?.map(|draft| self.stage(draft)).transpose()
     }
 
-    /// Turns hand edits into a transaction, and brings the files up to the log. Returns whether there were any.
+    /// Turns hand edits into transactions, and brings the files up to the log. Returns whether there were any.
     fn capture(&mut self, scope: Scope) -> Result<bool> {
-        let stamp = Stamp { actor: self.context.human.clone(), ..self.stamp()? };
-        let settlement_stamp = self.stamp()?;
+        let stamp = self.stamp()?;
         let mut files = Files::new(&self.disk, &mut self.cache)?;
         let Scan { edits, held, lost } = files.scan(&self.log, scope)?;
         let may_capture = !(edits.is_empty()
@@ -124,8 +124,12 @@ impl Vault<'_> {
             || self.awaits_segments
             || git::is_mid_merge(self.disk.root()));
         if may_capture {
-            let id = self.log.stage(capture::capture(&self.log, &edits, stamp)?)?;
-            merge::merge(&self.log, &[id], settlement_stamp)?.map(|draft| self.log.stage(draft)).transpose()?;
+            let (batch, mut ids) = ((edits.len() > 1).then(random_number).transpose()?, Vec::new());
+            for edit in &edits {
+                let by_hand = Stamp { actor: self.context.human.clone(), salt: random()?, batch, ..stamp.clone() };
+                ids.push(self.log.stage(capture::capture(&self.log, edit, by_hand)?)?);
+            }
+            merge::merge(&self.log, &ids, stamp)?.map(|draft| self.log.stage(draft)).transpose()?;
             self.log.commit()?;
             files.segments().catch_up(&self.log)?;
         }

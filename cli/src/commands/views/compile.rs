@@ -1,10 +1,9 @@
 use lore_engine::text::counted;
 
-use super::{Screen, View, minute, name};
+use super::{Screen, View, left_out, minute, name};
 use crate::app::compile::{Applied, Prepared, Quoted, Submitted};
 use crate::app::ingest::Ingested;
 use crate::app::packet::Run;
-use crate::collect::LeftOut;
 
 impl View for Run {
     fn show(&self, screen: &mut Screen) {
@@ -28,6 +27,12 @@ impl View for Prepared {
             ("Source", format!("{} ({})", packet.input.source.title, run.source_id)),
             ("Snapshot", format!("{}, {}", run.snapshot_id, counted(packet.input.content.lines().count(), "line"))),
         ]);
+        if let Some(part) = packet.input.part {
+            screen.line(format!(
+                "This is part {} of {}: lines {}-{}.",
+                part.index, part.count, part.first_line, part.last_line
+            ));
+        }
         screen.list(
             "Candidate pages",
             packet.candidates.iter().map(|page| format!("{} ({})", page.path, page.match_reasons.join(", "))),
@@ -72,10 +77,9 @@ impl View for Applied {
 
 impl View for Ingested {
     fn show(&self, screen: &mut Screen) {
-        let left_out = |file: &LeftOut| format!("{}: {}", file.input, file.reason);
         screen.diff(self.diff.as_deref().unwrap_or_default());
-        screen.list("Skipped", self.skipped.iter().map(left_out));
-        screen.list("Failed", self.failed.iter().map(left_out));
+        left_out(screen, "Skipped", &self.skipped);
+        left_out(screen, "Failed", &self.failed);
         let (sources, created, updated) =
             (counted(self.sources, "source"), counted(self.pages_created, "page"), self.pages_updated);
         let (to_create, to_update) = if self.applied { ("created", "updated") } else { ("to create", "to update") };

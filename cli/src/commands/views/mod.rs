@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::screen::Screen;
 use crate::app::{Appended, Preview};
+use crate::collect::LeftOut;
 
 pub(super) trait View {
     fn show(&self, screen: &mut Screen);
@@ -58,4 +59,11 @@ fn name(value: impl Serialize) -> String {
 /// An ISO time, to the minute.
 fn minute(time: &str) -> String {
     time.get(..16).unwrap_or(time).replace('T', " ")
+}
+
+fn left_out(screen: &mut Screen, title: &str, files: &[LeftOut]) {
+    let named = |file: &LeftOut| {
+        if file.reason.contains(&file.input) { file.reason.clone() } else { format!("{}: {}", file.input, file.reason) }
+    };
+    screen.list(title, files.iter().map(named));
 }

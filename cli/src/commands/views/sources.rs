@@ -1,8 +1,10 @@
 use lore_engine::text::counted;
 use lore_projections::records::{Manifest, RunRecord, SourceRecord};
 
-use super::{Screen, View, minute};
-use crate::app::sources::{Added, FedPage, History, Impact, Shown, Withdrawal};
+use super::{Screen, View, left_out, minute};
+use crate::app::bindings::Bound;
+use crate::app::snapshots::{Added, Synced};
+use crate::app::sources::{FedPage, History, Impact, Shown, Withdrawal};
 
 impl View for Added {
     fn show(&self, screen: &mut Screen) {
@@ -13,6 +15,33 @@ impl View for Added {
         };
         screen.heading(format!("{what} {}", self.source.title));
         screen.facts([("Source", self.source.source_id.clone()), ("Snapshot", self.snapshot.snapshot_id.clone())]);
+        left_out(screen, "Left out", &self.skipped);
+    }
+}
+
+impl View for Synced {
+    fn show(&self, screen: &mut Screen) {
+        screen.list("Changed", &self.changed);
+        screen.list("Failed", self.failed.iter().map(|failure| format!("{}: {}", failure.source_id, failure.reason)));
+        screen.heading(format!(
+            "{} changed, {} unchanged, {} failed.",
+            self.changed.len(),
+            self.unchanged.len(),
+            self.failed.len()
+        ));
+    }
+}
+
+impl View for Bound {
+    fn show(&self, screen: &mut Screen) {
+        screen.line(format!("On this device, {} is at {}.", self.source_id, self.input));
+    }
+}
+
+impl View for Vec<Bound> {
+    fn show(&self, screen: &mut Screen) {
+        let rows = self.iter().map(|bound| [bound.source_id.clone(), bound.input.clone()]);
+        screen.table(["SOURCE", "PATH"], rows, "Every source is where it was added from.");
     }
 }
 
@@ -38,12 +67,13 @@ impl View for Vec<SourceRecord> {
 
 impl View for Shown {
     fn show(&self, screen: &mut Screen) {
-        let Self { source, latest, withdrawn } = self;
+        let Self { source, latest, withdrawn, coverage } = self;
         screen.heading(&source.title);
         screen.facts([
             ("Source", format!("{} ({})", source.source_id, source.kind)),
             ("From", source.canonical_uri.clone()),
             ("Status", if *withdrawn { "withdrawn".into() } else { source.status.clone() }),
+            ("Compiled", format!("{} of {}", coverage.compiled_parts, counted(coverage.parts, "part"))),
             ("Latest", format!("{}, {} UTC", latest.snapshot_id, minute(&latest.updated_at))),
         ]);
     }

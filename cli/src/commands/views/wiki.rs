@@ -1,6 +1,7 @@
 use lore_engine::text::{counted, one_line};
 
-use super::{Screen, View, name};
+use super::{Screen, View, left_out, name};
+use crate::app::bundle::{ExportedWiki, ImportedWiki};
 use crate::app::query::QueryPacket;
 use crate::app::review::{Resolved, ReviewItem};
 use crate::app::wiki::{Blamed, Hit, Listed, Moved, PageLinks};
@@ -127,5 +128,27 @@ impl View for Resolved {
             0 => screen.line(format!("Nothing on {} is flagged.", self.path)),
             count => screen.line(format!("Accepted {} on {}.", counted(count, "flagged block"), self.path)),
         }
+    }
+}
+
+impl View for ImportedWiki {
+    fn show(&self, screen: &mut Screen) {
+        screen.list("Renamed", self.renamed.iter().map(|file| format!("{} is {}", file.from, file.to)));
+        left_out(screen, "Skipped", &self.skipped);
+        screen.heading(format!(
+            "Imported {} and {}.",
+            counted(self.pages, "page"),
+            counted(self.attachments, "attachment")
+        ));
+    }
+}
+
+impl View for ExportedWiki {
+    fn show(&self, screen: &mut Screen) {
+        screen.line(format!(
+            "Exported {} and {}.",
+            counted(self.pages, "page"),
+            counted(self.attachments, "attachment")
+        ));
     }
 }

@@ -9,6 +9,7 @@ use super::{Form, Passage, Section};
 /// A source this short is quoted whole. A longer one gets a third of its length, within these bounds.
 const MIN_BUDGET_BYTES: usize = 4500;
 const MAX_BUDGET_BYTES: usize = 10_000;
+const MAX_SCALE: usize = 3;
 const MAX_PASSAGES: usize = 48;
 /// Words that mark a sentence as saying what something is, or what must be done.
 const TELLING: [&str; 14] = [
@@ -50,8 +51,10 @@ pub(super) fn choose(sections: &[Section]) -> Vec<Vec<Passage>> {
     let mut counts: HashMap<String, usize> = HashMap::new();
     let passages = sections.iter().flat_map(|section| &section.passages);
     passages.clone().flat_map(|passage| terms(&passage.words)).for_each(|term| *counts.entry(term).or_default() += 1);
-    let mut budget =
-        (passages.map(|passage| passage.shown.len()).sum::<usize>() / 3).clamp(MIN_BUDGET_BYTES, MAX_BUDGET_BYTES);
+    let whole = passages.map(|passage| passage.shown.len()).sum::<usize>();
+    // A book earns a longer page than a chapter does.
+    let scale = (1 + whole / 50_000).min(MAX_SCALE);
+    let mut budget = (whole / 3).clamp(MIN_BUDGET_BYTES, scale * MAX_BUDGET_BYTES);
 
     // Every section gets its best unit before any gets its second, and higher sections go first.
     let mut queue = Vec::new();
@@ -68,7 +71,7 @@ pub(super) fn choose(sections: &[Section]) -> Vec<Vec<Passage>> {
         let is_new = seen.insert(unit.passages.iter().map(|passage| passage.words.as_str()).collect::<Vec<_>>());
         if is_new
             && unit.bytes() <= budget
-            && count + unit.passages.len() <= MAX_PASSAGES
+            && count + unit.passages.len() <= scale * MAX_PASSAGES
             && (unit.worth > 0.0 || count == 0)
         {
             budget -= unit.bytes();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use lore_engine::page::FrontMatter;
 use lore_engine::page::markdown::nodes::{NodeCodeBlock, NodeValue};
 use lore_engine::page::markdown::{self, Arena, Node};
-use lore_engine::text::{Lines, escape_markdown, one_line, shorten};
+use lore_engine::text::{Lines, escape_markdown, names, one_line, shorten};
 
 use super::{Form, Passage, Reading, Section, plain, sentences};
 
@@ -56,7 +56,29 @@ pub(super) fn read(text: &str) -> Reading {
             }));
         }
     }
+    // Many notes are little but their properties.
+    if reading.sections.iter().flat_map(|section| &section.passages).map(|passage| passage.words.len()).sum::<usize>()
+        < 200
+    {
+        reading.sections[0].passages.extend(properties(&front, text[..reader.offset].trim_end().len()));
+    }
     reading
+}
+
+fn properties(front: &FrontMatter, end: usize) -> Option<Passage> {
+    let own = front.values().keys().filter(|key| !["title", "description", "tags", "lore"].contains(&key.as_str()));
+    let lines = own.filter_map(|key| {
+        let values =
+            if front.values()[key].is_array() { front.strings(key) } else { front.string(key).into_iter().collect() };
+        let line = format!("{key}: {}", values.join(", ").replace("[[", "").replace("]]", ""));
+        (!values.is_empty()).then(|| format!("- {}", plain::as_paragraph(&escape_markdown(&shorten(&line, 200)))))
+    });
+    let lines: Vec<String> = lines.take(20).collect();
+    (!lines.is_empty()).then(|| passage(Form::List, 0..end, lines.join("\n")))
+}
+
+fn is_picture(value: &NodeValue) -> bool {
+    matches!(value, NodeValue::Image(_)) || matches!(value, NodeValue::WikiLink(link) if link.embed)
 }
 
 impl Reader<'_> {
@@ -115,10 +137,9 @@ impl Reader<'_> {
             inlines.iter().all(|inline| !(inline.start < span.start + at && span.start + at < inline.end))
         });
         // A paragraph of pictures and badges says nothing.
-        let is_picture =
-            |inner: Node| inner.ancestors().take(4).any(|above| matches!(above.data().value, NodeValue::Image(_)));
+        let is_in_picture = |inner: Node| inner.ancestors().take(4).any(|above| is_picture(&above.data().value));
         let has_words = node.descendants().any(|inner| {
-            matches!(&inner.data().value, NodeValue::Text(text) if !text.trim().is_empty()) && !is_picture(inner)
+            matches!(&inner.data().value, NodeValue::Text(text) if !text.trim().is_empty()) && !is_in_picture(inner)
                 || matches!(inner.data().value, NodeValue::Code(_))
         });
         let span = span.start..span.start + text[..length].trim_end().len();
@@ -191,6 +212,10 @@ impl Reader<'_> {
                     }
                     None => edits.push((at, String::new())),
                 },
+                // With no label of its own, a link shows its page's name, not its path.
+                NodeValue::WikiLink(link) if markdown::plain_text(inner) == link.url => {
+                    edits.push((at, escape_markdown(names::stem(&link.url))))
+                }
                 NodeValue::Image(_) | NodeValue::WikiLink(_) => {
                     edits.push((at, escape_markdown(&markdown::plain_text(inner))))
                 }

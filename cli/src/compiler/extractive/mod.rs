@@ -12,6 +12,9 @@ use lore_engine::events::Capture;
 use lore_engine::secrets;
 use lore_engine::text::{Lines, Locator, escape_markdown, one_line, shorten};
 
+pub(crate) use self::plain::as_paragraph;
+use crate::collect::is_prose;
+
 /// A syntax tree takes many times its text, so a larger file is read as plain text.
 const MAX_MARKDOWN_BYTES: usize = 2 << 20;
 const MAX_OUTLINE_ENTRIES: usize = 60;
@@ -67,12 +70,10 @@ enum Block {
     Quoted { passage: Passage, quote: String, lines: Locator },
 }
 
-/// `None` if the text is blank.
-pub(crate) fn digest(file_name: &str, text: &str) -> Option<Digest> {
-    let (stem, extension) = file_name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((file_name, ""));
-    let extension = extension.to_ascii_lowercase();
-    let is_markdown = ["md", "markdown", "mdx"].contains(&&*extension) && text.len() <= MAX_MARKDOWN_BYTES;
-    let mut reading = if is_markdown { markdown::read(text) } else { plain::read(text, &extension) };
+/// `form` is the extension that says how to read `text`. `None` if the text is blank.
+pub(crate) fn digest(file_name: &str, form: &str, text: &str) -> Option<Digest> {
+    let is_markdown = ["md", "markdown", "mdx"].contains(&form) && text.len() <= MAX_MARKDOWN_BYTES;
+    let mut reading = if is_markdown { markdown::read(text) } else { plain::read(text, form) };
     if reading.sections.iter().all(|section| section.passages.is_empty()) {
         // Only headings, front matter or markup: quote what there is.
         reading.sections.splice(..1, plain::read(text, "txt").sections);
@@ -81,18 +82,25 @@ pub(crate) fn digest(file_name: &str, text: &str) -> Option<Digest> {
     let is_safe = |text: &str| secrets::refuse(text, "", "").is_ok();
     for section in &mut reading.sections {
         section.passages.retain(|passage| is_safe(&text[passage.span.clone()]) && is_safe(&passage.shown));
+        for Passage { shown, words, .. } in &mut section.passages {
+            (*shown, *words) = (without_colour_codes(shown), without_colour_codes(words));
+        }
     }
     reading.sections.retain(|section| is_safe(&section.heading));
 
     let chosen = choose::choose(&reading.sections);
     let lead = chosen.iter().flatten().next()?;
-    let fallback = if crate::collect::is_prose(&extension) { stem } else { file_name };
+    let fallback = without_prose_extension(file_name);
     let title = [reading.title.as_deref().unwrap_or_default(), fallback, "Untitled"]
         .map(one_line)
         .into_iter()
         .find(|title| !title.is_empty() && is_safe(title))?;
     let summary = (lead.form == Form::Prose).then(|| lead.words[..sentences::first_end(&lead.words)].to_owned());
-    let summary = summary.filter(|sentence| !sentence.ends_with([':', '：']));
+    // A short lead-in, such as "For example:", says nothing of the source.
+    let summary = summary.and_then(|sentence| match sentence.strip_suffix([':', '：']) {
+        Some(lead_in) => (lead_in.len() >= 40).then(|| lead_in.to_owned()),
+        None => Some(sentence),
+    });
     let description =
         reading.description.filter(|text| is_safe(text)).or(summary).map(|text| shorten(&one_line(&text), 240));
     let title = shorten(&title, MAX_TITLE_CHARS);
@@ -100,6 +108,17 @@ pub(crate) fn digest(file_name: &str, text: &str) -> Option<Digest> {
     reading.tags.retain(|tag| tag.len() <= 100 && one_line(tag) == *tag && is_safe(tag));
     reading.tags.truncate(30);
     Some(Digest { title, description: description.filter(|text| !text.is_empty()), tags: reading.tags, blocks })
+}
+
+/// Notes pasted from a terminal carry its escape codes.
+fn without_colour_codes(text: &str) -> String {
+    console::strip_ansi_codes(text).replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
+}
+
+pub(crate) fn without_prose_extension(name: &str) -> &str {
+    name.rsplit_once('.')
+        .filter(|(stem, extension)| !stem.is_empty() && is_prose(extension))
+        .map_or(name, |(stem, _)| stem)
 }
 
 fn lay_out(title: &str, sections: &[Section], chosen: Vec<Vec<Passage>>, text: &str) -> Vec<Block> {

@@ -71,7 +71,7 @@ pub(super) fn prose(span: Range<usize>, text: &str) -> Passage {
 }
 
 /// Keeps a line from being read as a heading, a rule or a list.
-pub(super) fn as_paragraph(line: &str) -> String {
+pub(crate) fn as_paragraph(line: &str) -> String {
     let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let digits = &line[..line.len() - after_digits.len()];
     let starts_block = match digits.is_empty() {

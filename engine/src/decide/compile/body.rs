@@ -6,7 +6,7 @@ use super::Concept;
 use crate::decide::edit::{PageEdit, by_block};
 use crate::events::{BlockId, BlockKind, Ground};
 use crate::page::markdown::{self, Arena};
-use crate::page::{Document, Piece, citations, close_open_fence, footer, match_key};
+use crate::page::{Document, Piece, citations, close_open_fence, footer, loses_substance, match_key};
 use crate::text::names::fold;
 use crate::text::one_line;
 
@@ -24,6 +24,8 @@ pub(super) fn read(body: &str, evidence_ids: &HashSet<String>) -> Vec<Piece> {
     let mut body = body[first_line..].trim_end().to_owned();
     close_open_fence(&mut body);
     let mut pieces = Document::parse_body(&body);
+    // A footer that was sent back is now a gap full of spaces.
+    pieces.iter_mut().for_each(|piece| _ = piece.gap.take_if(|gap| gap.contains("\n ")));
     pieces.retain(|piece| {
         citations::defined(&piece.text).is_none_or(|label| !evidence_ids.contains(&label.to_lowercase()))
     });
@@ -112,7 +114,8 @@ pub(super) fn append(
         if piece.kind.is_structure() {
             present.clear();
         }
-        let known = present.get(&match_key(&piece)).copied();
+        let says_it = |id: &BlockId| edit.new.pieces.iter().any(|old| old.id == *id && !loses_substance(&piece, old));
+        let known = present.get(&match_key(&piece)).copied().filter(says_it);
         piece.gap = piece.gap.filter(|_| follows_its_own);
         follows_its_own = known.is_none();
         let block = known.unwrap_or_else(|| {

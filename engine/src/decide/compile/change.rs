@@ -131,8 +131,10 @@ impl Compiler<'_> {
             ));
         }
         let content = removed.iter().filter(|piece| piece.kind.is_content());
-        let others =
-            content.flat_map(|piece| grounds(piece)).filter(|ground| ground.keeps_alive()).filter_map(Ground::source);
+        let others = content
+            .flat_map(|piece| grounds(piece))
+            .filter(|ground| ground.keeps_alive())
+            .filter_map(|ground| ground.source().or((*ground == Ground::Import).then_some("an import")));
         let others: BTreeSet<&str> = others.filter(|source| *source != self.run.source).collect();
         if !others.is_empty() {
             findings.warnings.push(format!("it drops or replaces text from {}", Vec::from_iter(others).join(", ")));

@@ -169,7 +169,13 @@ fn typed<'de, D: serde::Deserializer<'de>>(deserializer: D, pointer: &mut String
     })
 }
 
-/// Parsers quote their input, which may be long.
+/// Parsers quote their input, which may be long, and name Rust types.
 fn brief(message: &str) -> String {
-    shorten(&one_line(message), 300)
+    let plain = [
+        ("u32", "a whole number"),
+        ("unknown variant", "unknown value"),
+        (", use Option<String>", ""),
+        ("struct ", "a "),
+    ];
+    plain.iter().fold(shorten(&one_line(message), 300), |message, (rust, plain)| message.replace(rust, plain))
 }

@@ -8,12 +8,14 @@ mod refresh;
 mod rules;
 mod supports;
 
+use std::borrow::Cow;
+
 pub use change_set::*;
 pub(crate) use quotes::find_whole;
 pub use quotes::quote_at;
 pub use refresh::{page_of_source, refresh, unused_path};
 
-use crate::events::{AppliedChange, AppliedRun, VaultEvent};
+use crate::events::{AppliedChange, AppliedRun, Part, VaultEvent};
 use crate::profile::Profile;
 use crate::state::{Liveness, wiki_share};
 use crate::text::{one_line, shorten};
@@ -26,6 +28,7 @@ pub struct Run {
     pub id: String,
     pub source: String,
     pub snapshot: String,
+    pub part: Option<Part>,
     pub wiki_revision: Hash,
     /// The path of the flagged page that it rewrites.
     pub review: Option<String>,
@@ -48,6 +51,7 @@ pub fn compile(
     set: &ChangeSet,
     draft: &mut VaultDraft,
 ) -> Result<Findings> {
+    let set = &*following_renames(log, set)?;
     let mut findings = Findings { errors: rules::check_set(log, profile, run, set)?, warnings: Vec::new() };
     if !findings.errors.is_empty() {
         return Ok(findings);
@@ -76,6 +80,7 @@ pub fn compile(
         run: run.id.clone(),
         source: run.source.clone(),
         snapshot: run.snapshot.clone(),
+        part: run.part,
         at: draft.stamp.time,
         outlived: liveness.withdrawals(&run.source)?,
         wiki_before,
@@ -83,4 +88,18 @@ pub fn compile(
         changes,
     }));
     Ok(findings)
+}
+
+/// An append never conflicts, so one aimed at a page's former path lands where that page is now.
+fn following_renames<'a>(log: &VaultLog, set: &'a ChangeSet) -> Result<Cow<'a, ChangeSet>> {
+    let mut followed = Cow::Borrowed(set);
+    for (index, change) in set.changes.iter().enumerate().filter(|(_, change)| change.action == ChangeAction::Append) {
+        if log.listing_at(&change.target.path)?.is_none() {
+            for id in log.pages_ever_at(&change.target.path)? {
+                let moved = log.known_page(id)?.listing();
+                moved.into_iter().for_each(|page| followed.to_mut().changes[index].target.path = page.path);
+            }
+        }
+    }
+    Ok(followed)
 }

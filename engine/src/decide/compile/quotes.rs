@@ -59,7 +59,9 @@ impl Snapshots {
             self.0.insert(key.clone(), (text, lines));
         }
         let (text, lines) = &self.0[&key];
-        Ok(locate(text, lines, citation).map(|(locator, quoted)| {
+        // Words that recur in a long source are taken from the part that the run was shown.
+        let part = run.part.filter(|_| own == Some(&key.1)).map(|part| part.span());
+        Ok(locate(text, lines, citation, part).map(|(locator, quoted)| {
             let whole = lines.span(locator).unwrap_or_default();
             let (locator, (source_id, snapshot_id)) = (locator.to_string(), key);
             let id = citation
@@ -76,9 +78,18 @@ impl Snapshots {
 }
 
 /// The lines that a citation names, and the bytes within them that it quotes.
-fn locate(text: &str, lines: &Lines, citation: &Citation) -> Result<(Locator, Range<usize>), String> {
+fn locate(
+    text: &str,
+    lines: &Lines,
+    citation: &Citation,
+    part: Option<Range<usize>>,
+) -> Result<(Locator, Range<usize>), String> {
     let given = citation.locator.as_deref().map(Locator::parse).transpose()?;
-    let within = given.map_or(Ok(0..text.len()), |locator| lines.span(locator))?;
+    let holds_it = |part: &Range<usize>| {
+        text.get(part.clone()).zip(citation.quote.as_ref()).is_some_and(|(part, quote)| find(part, quote).is_some())
+    };
+    let within =
+        given.map_or_else(|| Ok(part.filter(holds_it).unwrap_or(0..text.len())), |locator| lines.span(locator))?;
     let (locator, quoted) = match (&citation.quote, given) {
         // `compile evidence` can return an empty line as a quote.
         (Some(quote), Some(locator)) if text[within.clone()] == **quote => (locator, within),

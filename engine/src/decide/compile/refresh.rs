@@ -77,7 +77,7 @@ pub fn refresh(log: &VaultLog, page: &Page, source: &str, change: &mut Change) -
     pieces.iter_mut().for_each(|piece| piece.gap = None);
     // If people removed all of it, the source's new passages are still better than an empty page.
     if !pieces.is_empty() {
-        change.concept.body = Document { front: Default::default(), pieces }.compose(&[], str::to_owned).0;
+        change.concept.body = Document { front: Default::default(), pieces }.compose(&[], |_| None).0;
     }
 
     let concept = &mut change.concept;

@@ -29,7 +29,7 @@ impl Errors {
 
     fn text(&mut self, key: &str, value: Option<&String>, limit: usize) {
         let Some(value) = value else { return };
-        self.unless(!one_line(value).is_empty(), || format!("{key} is empty; give it a value or leave it out"));
+        self.unless(!one_line(value).is_empty(), || format!("{key} is empty; give it a value"));
         self.unless(value.len() <= limit, || format!("{key} is longer than {limit} bytes"));
         self.unless(!value.contains('\0'), || format!("{key} holds a NUL character"));
         self.0.extend(secrets::refuse(value, key, "").err().map(|error| format!("{}; remove it", error.cause)));

@@ -1,0 +1,141 @@
+//! One web page. An error page or a login page is not knowledge, whatever its status.
+
+use std::time::Duration;
+
+use lore_engine::decide::sources::MAX_SOURCE_BYTES;
+use lore_engine::{Code, Error, Result};
+use ureq::{Agent, ResponseExt};
+use url::{Host, Url};
+
+use super::file::{decode_declared, extension_of, extract};
+use super::read::too_large;
+use super::{Gates, Gathered, as_url, read_stream};
+use crate::context::VERSION;
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: u32 = 10;
+/// A page with less text than this may be only a message or a form.
+const SHORT_PAGE_CHARS: usize = 800;
+const LOGIN_NAMES: &str = "login log-in logon signin sign-in sign_in sso auth authorize oauth oauth2 saml passport";
+const LOGIN_TITLES: [&str; 4] = ["sign in", "log in", "login", "登录"];
+const ERROR_TITLES: [&str; 11] = [
+    "page not found",
+    "not found",
+    "404",
+    "403 forbidden",
+    "access denied",
+    "internal server error",
+    "service unavailable",
+    "bad gateway",
+    "just a moment",
+    "页面不存在",
+    "找不到页面",
+];
+
+pub(super) fn collect(input: &str, gates: &Gates) -> Result<Gathered> {
+    let mut url = as_url(input).ok_or_else(|| {
+        Error::invalid("the input is not an http or https address", "Give one such as https://example.com/page")
+    })?;
+    url.set_fragment(None);
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(Error::invalid(
+            "the address holds credentials, which the log would keep",
+            "Save the page to a file, and add that",
+        ));
+    }
+    gates.refuse_secrets(url.as_str(), "the address")?;
+    let missing = |cause: String| {
+        Error::new(
+            Code::SourceNotFound,
+            format!("{url} {cause}"),
+            "Check the address, or save the page from a browser and add the file",
+        )
+    };
+
+    let timeout = gates.timeout.unwrap_or(TIMEOUT);
+    let mut response = agent(&url, timeout).get(url.as_str()).call().map_err(|error| match error {
+        ureq::Error::Timeout(_) => missing(format!("did not answer within {timeout:?}, which LORE_TIMEOUT can raise")),
+        ureq::Error::TooManyRedirects => missing(format!("redirects more than {MAX_REDIRECTS} times")),
+        other => missing(format!("cannot be reached ({other})")),
+    })?;
+    if !response.status().is_success() {
+        return Err(missing(format!("answered {}", response.status())));
+    }
+    let landed = Url::parse(&response.get_uri().to_string()).unwrap_or_else(|_| url.clone());
+    let body = response.body_mut();
+    if body.content_length().is_some_and(|length| length > MAX_SOURCE_BYTES as u64) {
+        return Err(too_large(url.as_str(), MAX_SOURCE_BYTES));
+    }
+    let (media_type, charset) =
+        (body.mime_type().unwrap_or_default().trim().to_lowercase(), body.charset().map(String::from));
+    let bytes = read_stream(body.as_reader(), url.as_str(), 0, MAX_SOURCE_BYTES)
+        .map_err(|error| Error { next_step: "Try again, or save the page to a file".into(), ..error })?;
+
+    let named = extension_of(landed.path().as_ref());
+    let (stored_as, form) = match media_type.as_str() {
+        _ if bytes.starts_with(b"%PDF-") => ("pdf", "pdf"),
+        "text/html" | "application/xhtml+xml" => ("html", "html"),
+        "application/json" => ("json", "json"),
+        _ if media_type.ends_with("wordprocessingml.document") || (named == "docx" && bytes.starts_with(b"PK")) => {
+            ("docx", "docx")
+        }
+        _ if media_type == "text/markdown" || named == "md" => ("txt", "md"),
+        _ => ("txt", "txt"),
+    };
+    let mut extracted = extract(&bytes, form, charset.as_deref(), url.as_str(), gates)?;
+    if extracted.media_type == "text/markdown" {
+        extracted.media_type = "text/plain";
+    }
+    let title = format!("{}{}", url.host_str().unwrap_or_default(), if url.path() == "/" { "" } else { url.path() });
+    let gathered = extracted.gathered("web", url.to_string(), title, format!("content.{stored_as}"), bytes);
+    let html = (form == "html")
+        .then(|| decode_declared(&gathered.collected.bytes, charset.as_deref()))
+        .flatten()
+        .unwrap_or_default();
+    match not_content(&url, &landed, &html.to_lowercase(), gathered.collected.text()) {
+        Some(what) => Err(missing(what.into())),
+        None => gathered.checked(url.as_str(), gates),
+    }
+}
+
+fn agent(url: &Url, timeout: Duration) -> Agent {
+    // It fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring lacks post-quantum ciphers, but builds quickly, and no credentials are sent")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let config =
+        Agent::config_builder().timeout_global(Some(timeout)).max_redirects(MAX_REDIRECTS).http_status_as_error(false);
+    let config = config.user_agent(format!("Lore/{VERSION}"));
+    let is_local = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        other => other == Some(Host::Domain("localhost")),
+    };
+    if is_local { config.proxy(None) } else { config }.build().into()
+}
+
+fn names_a_login(url: &Url) -> bool {
+    let parts = url.path().split(['/', '.']).chain(url.host_str().and_then(|host| host.split('.').next()));
+    parts.into_iter().any(|part| LOGIN_NAMES.split(' ').any(|name| part.eq_ignore_ascii_case(name)))
+}
+
+/// What the reply is, if it is not the content that was asked for. `html` is in lowercase.
+fn not_content(asked: &Url, landed: &Url, html: &str, text: Option<&str>) -> Option<&'static str> {
+    let is_short = text?.chars().take(SHORT_PAGE_CHARS).count() < SHORT_PAGE_CHARS;
+    let title = html.split_once("<title").and_then(|(_, rest)| rest.split(['>', '<']).nth(1)).unwrap_or_default();
+    // "404 - Site" is an error, and "Handling 404 replies" is an article.
+    let is_titled = |titles: &[&str]| {
+        let mut parts =
+            title.split(['|', '-', ':', '·', '–', '—']).map(|part| part.trim().trim_end_matches(['.', '!', '…']));
+        parts.any(|part| titles.iter().any(|known| part == *known || part.strip_prefix("404 ") == Some(known)))
+    };
+    let asks_password =
+        ["type=\"password\"", "type='password'", "type=password"].iter().any(|field| html.contains(field));
+    let sent_to_login = names_a_login(landed) && !names_a_login(asked);
+    if (sent_to_login && (is_short || asks_password)) || (is_short && (asks_password || is_titled(&LOGIN_TITLES))) {
+        Some("leads to a login page")
+    } else if is_short && is_titled(&ERROR_TITLES) {
+        Some("shows an error page")
+    } else {
+        text?.trim().is_empty().then_some("has no text; it may need scripts to show any")
+    }
+}

@@ -1,0 +1,50 @@
+//! Files under `wiki/` that are not pages. Each path holds what the last transaction that stands put there.
+
+use std::collections::BTreeMap;
+
+use super::Liveness;
+use crate::events::Attachment;
+use crate::log::{Position, Store, Table};
+use crate::{Hash, Result, VaultLog};
+
+const ATTACHMENTS: Table<BTreeMap<Position, Attachment>> = Table::new(b'a');
+
+pub(super) fn attached(state: &mut Store, at: Position, attachment: &Attachment) -> Result<()> {
+    state.update(&ATTACHMENTS, &attachment.path, |versions| _ = versions.insert(at, attachment.clone()))
+}
+
+fn standing(versions: BTreeMap<Position, Attachment>, liveness: &Liveness) -> Result<Option<Attachment>> {
+    for (at, attachment) in versions.into_iter().rev() {
+        if !liveness.is_undone(at.id)? {
+            return Ok(attachment.content.map(|_| attachment));
+        }
+    }
+    Ok(None)
+}
+
+impl VaultLog {
+    pub fn attachment(&self, path: &str) -> Result<Option<Hash>> {
+        let versions = self.store.get(&ATTACHMENTS, path)?.unwrap_or_default();
+        Ok(standing(versions, &Liveness::now(self))?.and_then(|attachment| attachment.content))
+    }
+
+    /// Those that are there now, by path.
+    pub fn attachments(&self) -> Result<Vec<Attachment>> {
+        let liveness = Liveness::now(self);
+        self.store
+            .scan(&ATTACHMENTS, [])?
+            .into_iter()
+            .filter_map(|versions| standing(versions, &liveness).transpose())
+            .collect()
+    }
+
+    /// Whether the log has ever had these bytes at `path`, so that replacing them loses nothing.
+    pub fn ever_attached(&self, path: &str, content: Hash) -> Result<bool> {
+        Ok(self
+            .store
+            .get(&ATTACHMENTS, path)?
+            .iter()
+            .flat_map(BTreeMap::values)
+            .any(|version| version.content == Some(content)))
+    }
+}
