@@ -20,7 +20,8 @@ pub(super) fn convert(html: &str) -> Result<String, String> {
     // Classes carry the language of code blocks.
     let config = Config { keep_classes: true, ..Config::default() };
     let mut reader = Readability::new(html, None, Some(config)).map_err(|error| error.to_string())?;
-    let (title, article) = (one_line(&reader.get_article_title()), reader.parse().ok());
+    tidy(&reader);
+    let (title, article) = (title(&reader), reader.parse().ok());
     let options = Options {
         bullet_list_marker: BulletListMarker::Dash,
         ul_bullet_spacing: 1,
@@ -38,6 +39,25 @@ pub(super) fn convert(html: &str) -> Result<String, String> {
         true => body + "\n",
         false => format!("# {}\n\n{body}\n", escape_markdown(&title)),
     })
+}
+
+fn tidy(reader: &Readability) {
+    // Highlighting splits code into elements, whose text would be escaped as if it were prose.
+    reader.doc.select("pre br").replace_with_html("\n");
+    reader.doc.select("pre code").iter().for_each(|code| code.set_text(&code.text()));
+    let anchors = reader.doc.select("h1, h2, h3, h4, h5, h6").select("a[href^='#']");
+    anchors.iter().filter(|anchor| !anchor.text().contains(char::is_alphanumeric)).for_each(|mark| mark.remove());
+}
+
+/// A `<title>` often ends in the site's name. The heading that it starts with is the article's own.
+fn title(reader: &Readability) -> String {
+    let whole = one_line(&reader.doc.select_single("title").text());
+    let headings = reader.doc.select("h1, h2").iter().map(|heading| one_line(&heading.text())).collect::<Vec<_>>();
+    let own = headings
+        .into_iter()
+        .filter(|heading| !heading.is_empty() && whole.starts_with(heading))
+        .max_by_key(String::len);
+    own.unwrap_or_else(|| one_line(&reader.get_article_title()))
 }
 
 /// A quick count that needs no parser, whose time grows with the square of the depth.

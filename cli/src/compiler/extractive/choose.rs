@@ -98,6 +98,11 @@ fn units<'a>(index: usize, section: &'a Section, counts: &HashMap<String, usize>
             (!heading.is_disjoint(&terms), 0.5),
             (TELLING.iter().any(|words| first.words.contains(words)), 0.7),
             (terms.len() < 4 && passages.len() == 1, -1.0),
+            // A bare link, a page number or a label.
+            (
+                passages.len() == 1 && section.passages.len() > 3 && first.form == Form::Prose && is_fragment(first),
+                -9.0,
+            ),
             // It leads into something too long to quote, or carries on from something that may not be quoted.
             (
                 passages.len() == 1 && first.form == Form::Prose && first.words.ends_with([':', '：']),
@@ -111,6 +116,14 @@ fn units<'a>(index: usize, section: &'a Section, counts: &HashMap<String, usize>
         Unit { section: index, passages, worth }
     };
     together.enumerate().map(unit).collect()
+}
+
+fn is_fragment(passage: &Passage) -> bool {
+    let is_only_a_link =
+        passage.shown.starts_with('[') && passage.shown.ends_with(')') && passage.shown.matches("](").count() == 1;
+    // Some PDFs space out the letters of code.
+    let is_spaced_out = passage.words.split(' ').filter(|word| word.len() == 1).count() * 4 > passage.words.len();
+    is_only_a_link || is_spaced_out || (passage.words.len() < 24 && !passage.words.ends_with(['.', '。', '!', '?']))
 }
 
 /// The distinct words long enough to carry meaning, with pairs of CJK characters standing in for words.

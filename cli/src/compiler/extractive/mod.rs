@@ -89,7 +89,10 @@ pub(crate) fn digest(file_name: &str, form: &str, text: &str) -> Option<Digest> 
     reading.sections.retain(|section| is_safe(&section.heading));
 
     let chosen = choose::choose(&reading.sections);
-    let lead = chosen.iter().flatten().next()?;
+    // A paper opens with its authors, and a law with its date. The first real sentence says more.
+    let is_sentence =
+        |passage: &&Passage| passage.form == Form::Prose && passage.words.ends_with(['.', '。', ':', '：', '!', '?']);
+    let lead = chosen.iter().flatten().take(5).find(is_sentence).or(chosen.iter().flatten().next())?;
     let fallback = without_prose_extension(file_name);
     let title = [reading.title.as_deref().unwrap_or_default(), fallback, "Untitled"]
         .map(one_line)

@@ -1,7 +1,11 @@
 //! A PDF's text in reading order, page by page.
+//!
+//! pdf_oxide reads the runs of text. Its own layout mixes columns and scrambles Chinese lines, so that part is ours.
+
+mod lines;
+mod paragraphs;
 
 use pdf_oxide::PdfDocument;
-use pdf_oxide::converters::ConversionOptions;
 
 use super::Converted;
 
@@ -21,29 +25,17 @@ pub(super) fn convert(bytes: Vec<u8>) -> Result<Converted, String> {
     if count > MAX_PAGES {
         return Err(format!("it has more than the limit of {MAX_PAGES} pages"));
     }
-    let options = ConversionOptions {
-        expand_ligatures: true,
-        strip_running_headers_footers: true,
-        ..ConversionOptions::default()
-    };
-    let (mut converted, mut line, mut textless) = (Converted::default(), 1, Vec::new());
-    for page in 0..count {
-        let text = document.to_markdown(page, &options).unwrap_or_default();
-        converted.pages.push(line);
-        if text.trim().is_empty() {
-            textless.push((page + 1).to_string());
-        } else {
-            let text = format!("{}\n\n", text.trim());
-            line += text.matches('\n').count() as u32;
-            converted.text += &text;
-        }
-    }
-    if converted.text.is_empty() {
+    let pages: Vec<_> = (0..count).map(|page| lines::of(document.extract_spans(page).unwrap_or_default())).collect();
+    let textless: Vec<String> = pages
+        .iter()
+        .zip(1..)
+        .filter(|(lines, _)| lines.is_empty())
+        .map(|(_, page): (_, usize)| page.to_string())
+        .collect();
+    if textless.len() == count {
         return Err("it is a PDF with no text layer, most likely scanned, and needs OCR first".into());
     }
-    converted.gaps.extend(
-        (!textless.is_empty())
-            .then(|| format!("no text was found on page {}, which may be scanned", textless.join(", "))),
-    );
-    Ok(converted)
+    let gaps = (!textless.is_empty())
+        .then(|| format!("no text was found on page {}, which may be scanned", textless.join(", ")));
+    Ok(Converted { gaps: gaps.into_iter().collect(), ..paragraphs::write(pages) })
 }
