@@ -8,18 +8,21 @@ use serde_json::json;
 use crate::{Code, Error, Result};
 
 const KINDS: [(&str, &str); 9] = [
-    ("private_key", r"-----BEGIN (?:RSA |EC |DSA |OPENSSH |ENCRYPTED )?PRIVATE KEY-----"),
-    ("aws_access_key", r"\bAKIA[A-Z0-9]{16}\b"),
-    ("github_token", r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_[A-Za-z0-9_]{40,})"),
-    ("gitlab_token", r"\bglpat-[A-Za-z0-9_-]{20,}"),
-    ("slack_token", r"\b(?:xox[abeprs]|xapp)-[0-9]+-[A-Za-z0-9-]{10,}"),
-    ("anthropic_key", r"\bsk-ant-[a-z]+[0-9]{2}-[A-Za-z0-9_-]{32,}"),
-    ("google_api_key", r"\bAIza[A-Za-z0-9_-]{35}"),
-    ("stripe_key", r"\b[sr]k_live_[A-Za-z0-9]{20,}"),
-    ("openai_key", r"\bsk-[A-Za-z0-9_-]{32,}"),
+    ("private_key", r"-----BEGIN (?:RSA |EC |DSA |OPENSSH |ENCRYPTED |PGP )?PRIVATE KEY(?: BLOCK)?-----"),
+    ("aws_access_key", r"AKIA[A-Z0-9]{16}(?:\b|_)|ASIA[A-Z2-7]{16}(?:\b|_)"),
+    ("github_token", r"gh[pousr]\\?_[A-Za-z0-9]{36,}|github\\?_pat\\?_[A-Za-z0-9_\\]{40,}"),
+    ("gitlab_token", r"glpat-[A-Za-z0-9_-]{20,}"),
+    (
+        "slack_token",
+        r"(?:xox[abeprs]|xapp)-[0-9]+-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/T\w+/B\w+/\w*[a-z]\w{8,}",
+    ),
+    ("anthropic_key", r"sk-ant-[a-z]+[0-9]{2}-[A-Za-z0-9_-]{32,}"),
+    ("google_api_key", r"AIza[A-Za-z0-9_-]{35}|GOCSPX-[A-Za-z0-9_-]{28}"),
+    ("stripe_key", r"[sr]k\\?_live\\?_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9]{32,}"),
+    ("openai_key", r"sk-[A-Za-z0-9_-]{32,}"),
 ];
 
-/// One group per kind, in order. Word boundaries are ASCII, so a key that touches Chinese text is found.
+/// One group per kind, in order.
 static ANY_KIND: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = KINDS.map(|(_, shape)| format!("({shape})")).join("|");
     RegexBuilder::new(&pattern).unicode(false).build().expect("the patterns are constant and tested")
@@ -31,7 +34,9 @@ pub fn refuse(text: impl AsRef<[u8]>, what: &str, next_step: &str) -> Result<()>
     let mut found: Vec<(&str, usize)> = Vec::new();
     for groups in ANY_KIND.captures_iter(text) {
         for (n, (kind, _)) in KINDS.iter().enumerate() {
-            let Some(hit) = groups.get(n + 1).filter(|hit| !is_slug(&String::from_utf8_lossy(hit.as_bytes()))) else {
+            let Some(hit) = groups.get(n + 1).filter(|hit| {
+                starts_a_word(&text[..hit.start()]) && !is_slug(&String::from_utf8_lossy(hit.as_bytes()))
+            }) else {
                 continue;
             };
             if !found.iter().any(|(known, _)| known == kind) {
@@ -46,6 +51,11 @@ pub fn refuse(text: impl AsRef<[u8]>, what: &str, next_step: &str) -> Result<()>
     let kinds: Vec<_> = found.iter().map(|(kind, _)| kind).collect();
     let cause = format!("{what} seems to hold a secret ({})", places.join(", "));
     Err(Error::new(Code::SensitiveContentDetected, cause, next_step).with_details(json!({ "kinds": kinds })))
+}
+
+/// A key may touch Chinese text, an underscore or an escape such as `\n` or `%3D`, but is not the end of a word.
+fn starts_a_word(before: &[u8]) -> bool {
+    matches!(before, [.., b'\\', _] | [.., b'%', _, _]) || !before.last().is_some_and(u8::is_ascii_alphanumeric)
 }
 
 /// `sk-learn-pipelines-for-text-classification` is a name, not a key.
@@ -74,6 +84,14 @@ mod tests {
         for (secret, (kind, _)) in samples.iter().zip(KINDS) {
             let error = refuse(format!("one\n密钥{secret} end"), "the note", "Remove it").unwrap_err();
             assert_eq!(error.cause, format!("the note seems to hold a secret ({kind} on line 2)"));
+        }
+    }
+
+    #[test]
+    fn a_key_is_found_whatever_it_touches() {
+        let tail = "aB3d".repeat(9);
+        for text in [r"x\nghp_@", "_ghp_@_", "TOKEN_ghp_@", "a%3Dghp_@", r"ghp\_@", "whsec_@", "GOCSPX-@"] {
+            assert!(refuse(text.replace('@', &tail), "the note", "").is_err(), "{text}");
         }
     }
 

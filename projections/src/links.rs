@@ -130,7 +130,11 @@ impl<'a> Follower<'a> {
             for (imported_as, path) in
                 self.log.attachments()?.into_iter().filter_map(|file| Some((file.imported_as?, file.path)))
             {
-                known.entry(names::fold(names::stem(&imported_as))).or_insert(path.clone());
+                // `[[log]]` in an imported page means that wiki's own log.
+                let named = known.entry(names::fold(names::stem(&imported_as))).or_insert(path.clone());
+                if names::is_generated(named) {
+                    named.clone_from(&path);
+                }
                 known.insert(names::fold(&imported_as), path);
             }
             self.other_files = Some(known);

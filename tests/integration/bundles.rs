@@ -97,3 +97,18 @@ fn an_export_is_an_okf_bundle_with_standard_links() {
     second.ok(&["import", lore.home.join("out").to_str().unwrap()]);
     assert_eq!(second.ok(&["validate"])["diagnostics"], json!([]));
 }
+
+#[test]
+fn an_imported_link_means_the_page_that_came_with_it() {
+    let lore = vault();
+    for (folder, words) in [("first", "Herons."), ("second", "Egrets.")] {
+        lore.write(&format!("{folder}/Mine.md"), words);
+        lore.write(&format!("{folder}/{folder}.md"), "See [[Mine]].");
+        lore.ok(&["import", folder]);
+    }
+    lore.ok(&["export", "out"]);
+    for (page, target) in [("first", "Mine.md)"), ("second", "Mine-2.md)")] {
+        let exported = std::fs::read_to_string(lore.home.join(format!("out/{page}.md"))).unwrap();
+        assert!(exported.contains(target), "{exported}");
+    }
+}

@@ -106,6 +106,63 @@ fn a_pdf_is_read_column_by_column_and_cited_by_page() {
 }
 
 #[test]
+fn a_pdf_loses_its_running_header_but_no_figures_and_no_rows() {
+    let page = |page: usize| {
+        let row = |n: usize| {
+            line_at(72, 700 - 12 * n, &format!("Setting of the gauge number {n}"))
+                + &line_at(340, 700 - 12 * n, "has the default value of nine")
+        };
+        let (header, total) = (format!("Gauges, page {page} of 4"), format!("Total due: {} USD", 17 * page));
+        line_at(72, 760, &header) + &(0..12).map(row).collect::<String>() + &line_at(72, 60, &total)
+    };
+    let content = content_of(&vault(), "a.pdf", pdf(&[1, 2, 3, 4].map(page).each_ref().map(String::as_str), ""));
+    assert_eq!((content.matches("Gauges").count(), content.matches("Total due").count()), (0, 4), "{content}");
+    assert!(content.contains("number 3 has the default"), "{content}");
+}
+
+#[test]
+fn powers_fractions_and_struck_text_keep_their_meaning() {
+    let (lore, run) =
+        (vault(), |looks: &str, words: &str| format!("<w:r><w:rPr>{looks}</w:rPr><w:t>{words}</w:t></w:r>"));
+    let half = format!("<w:f><w:num>{}</w:num><w:den>{}</w:den></w:f>", run("", "1"), run("", "2"));
+    let runs = [
+        run("<w:b/>", "Add 10"),
+        run("<w:vertAlign w:val=\"superscript\"/>", "6"),
+        run("<w:strike/>", " old"),
+        run("", " and "),
+        half,
+    ];
+    assert_eq!(
+        content_of(&lore, "a.docx", docx(&[("document", &format!("<w:p>{}</w:p>", runs.concat()))])),
+        "Add 10^6 and 1/2\n"
+    );
+    assert_eq!(
+        content_of(&lore, "a.html", "<p>Add 10<sup>6</sup><del> old</del> on the 2<sup>nd</sup>.</p>"),
+        "Add 10^6 on the 2nd.\n"
+    );
+    let raised = pdf(&["BT /F 10 Tf 72 500 Td (Add 10) Tj /F 7 Tf 29.5 4 Td (6) Tj ET"], "");
+    assert_eq!(content_of(&lore, "a.pdf", raised).trim(), "Add 10^6");
+}
+
+#[test]
+fn html_keeps_every_article_its_notes_and_its_columns() {
+    let (lore, long) = (vault(), "Herons wade in shallow water, and wait there for fish. ".repeat(12));
+    let table =
+        "<table><tr><th>A<th>B<th>C<tr><td rowspan=2>a1<td>b1<td>c1<tr><td>b2<td>c2<tr><td colspan=2>ab3<td>c3</table>";
+    let first = format!(
+        "<article><p>{long}</p><aside class=note>Mind the mud.</aside><p>Press <button>Save</button> now.</p>{table}</article>"
+    );
+    for second in ["", "<article><p>Egrets too.</p></article>"] {
+        let content = content_of(&lore, "a.html", format!("<main>{first}{second}</main>"));
+        let content = content.split_whitespace().collect::<Vec<_>>().join(" ");
+        for kept in ["Mind the mud.", "Press Save now.", "| a1 | b2 | c2 |", "| ab3 | | c3 |"] {
+            assert!(content.contains(kept), "{kept}: {content}");
+        }
+        assert_eq!(content.contains("Egrets too."), !second.is_empty());
+    }
+}
+
+#[test]
 fn a_docx_keeps_its_headings_lists_and_tables() {
     let paragraph =
         |properties: &str, words: &str| format!("<w:p><w:pPr>{properties}</w:pPr><w:r><w:t>{words}</w:t></w:r></w:p>");

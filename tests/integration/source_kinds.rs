@@ -184,3 +184,37 @@ fn lark_documents_come_through_the_users_own_program() {
     );
     assert_eq!(fs::read_to_string(lore.home.join("called")).unwrap(), "+fetch --doc d/1 --as user --format json\n");
 }
+
+#[test]
+fn a_file_in_an_ignored_folder_is_refused_however_it_is_reached() {
+    let lore = vault();
+    lore.write("notes/private/deep/a.md", "Herons wade.");
+    lore.ok(&["ingest", "notes", "--apply"]);
+    lore.write("notes/.loreignore", "private/\n");
+    let path = lore.write("notes/private/deep/a.md", "Egrets hide.");
+    lore.refused(&["source", "add", &path], "ignored_source");
+    for input in ["notes/private", "notes/private/deep/*.md"] {
+        assert_eq!(lore.ok(&["ingest", input, "--apply"])["sources"], 0);
+    }
+    assert_eq!(lore.ok(&["source", "sync", "--all"])["changed"], serde_json::json!([]));
+}
+
+#[cfg(unix)]
+#[test]
+fn sync_does_not_follow_a_link_that_took_the_place_of_a_file() {
+    let lore = vault();
+    let (path, outside) = (lore.write("notes/a.md", "Herons wade."), lore.write("outside.md", "Private."));
+    let source = text(&lore.ok(&["source", "add", &path])["source"]["source_id"]);
+    fs::remove_file(lore.home.join(&path)).unwrap();
+    std::os::unix::fs::symlink(lore.home.join(outside), lore.home.join(path)).unwrap();
+    lore.refused(&["source", "sync", &source], "source_not_found");
+}
+
+#[test]
+fn a_twin_does_not_take_over_a_source_whose_folder_is_away() {
+    let lore = vault();
+    let first = lore.ok(&["source", "add", &lore.write("drive/a.md", "Herons wade.")]);
+    fs::remove_dir_all(lore.home.join("drive")).unwrap();
+    let twin = lore.ok(&["source", "add", &lore.write("other/b.md", "Herons wade.")]);
+    assert_ne!(first["source"]["source_id"], twin["source"]["source_id"]);
+}

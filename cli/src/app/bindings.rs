@@ -94,7 +94,11 @@ pub(crate) fn identify(vault: &mut Vault, collected: &mut Collected, remember: b
         .filter(|source| is_same_kind(source) && source.snapshot(&snapshot).is_some())
     {
         // A file that is still at its old place was copied, not moved.
-        let has_left = whereabouts(device, &source)?.is_none_or(|at| at.try_exists().is_ok_and(|exists| !exists));
+        let has_left = whereabouts(device, &source)?.is_none_or(|at| {
+            let is_gone = |path: &Path| path.try_exists().is_ok_and(|exists| !exists);
+            // A whole folder may only be unmounted. If it moved, its files kept their names.
+            is_gone(&at) && (at.file_name() == path.file_name() || !at.parent().is_some_and(is_gone))
+        });
         moved = moved.or(has_left.then(|| source.id().to_owned()));
     }
     let id = match (moved, elsewhere) {

@@ -68,7 +68,7 @@ pub(super) fn collect(given: &Path, revision: &str, gates: &Gates) -> Result<Gat
         .append_pair("repository", &file_uri(&top)?)
         .append_pair("base", revision)
         .finish();
-    let (uri, title) = (format!("lore+git-diff://snapshot?{query}"), format!("{}: {revision}..HEAD", name_of(&top)));
+    let (uri, title) = (format!("lore+git-diff://snapshot?{query}"), format!("{}：{revision}..HEAD", name_of(&top)));
     Ok(Gathered { skipped, ..Gathered::of_text("git_diff", uri, title, "diff", text) })
 }
 

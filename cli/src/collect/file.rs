@@ -64,6 +64,7 @@ impl Extracted {
 impl Gathered {
     /// Both the text and the original are stored, so neither may hold a secret.
     pub(super) fn checked(self, name: &str, gates: &Gates) -> Result<Self> {
+        gates.refuse_secrets(&self.collected.uri, "the name of a source")?;
         self.collected.text().map_or(Ok(()), |text| gates.refuse_secrets(text, name))?;
         if !matches!(self.collected.text, Text::SameAsBytes) {
             gates.refuse_secret_bytes(&self.collected.bytes, name)?;

@@ -63,10 +63,22 @@ impl Gates {
         Rules(Vec::new()).with(top, &self.vault_rules, &self.vault.join(IGNORE_FILE))
     }
 
-    /// A single file is tested against the vault's list and its own folder's.
+    /// A single file is tested against the lists of the folders above it. The vault's list sees its name and its folder's.
     pub(super) fn refuse_ignored(&self, path: &Path) -> Result<()> {
         let folder = path.parent().unwrap_or(path);
-        match self.rules_from(folder)?.with_file(folder, IGNORE_FILE)?.reason_to_ignore(path, false) {
+        let outermost = folder.ancestors().filter(|above| above.join(IGNORE_FILE).is_file()).last();
+        let mut reason = None;
+        for top in [
+            outermost,
+            folder.parent().filter(|_| outermost.is_none_or(|top| top == folder)),
+            Some(folder).filter(|_| outermost.is_none()),
+        ] {
+            if let Some((top, within)) = top.and_then(|top| Some((top, path.strip_prefix(top).ok()?))) {
+                let name = within.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+                reason = reason.or(self.rules_within(top).reason_to_ignore(&name)?);
+            }
+        }
+        match reason {
             Some(reason) => Err(Error::new(
                 Code::IgnoredSource,
                 format!("{} is {reason}", path.display()),

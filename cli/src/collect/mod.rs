@@ -130,6 +130,10 @@ pub(crate) fn collect_again(source: &Capture, bound: Option<&str>, gates: &Gates
     let (kind, input) = kind.zip(input).ok_or_else(|| {
         Error::new(Code::UnsupportedSourceKind, format!("{} cannot be read from here", source.uri), &rebind)
     })?;
+    // Paths are recorded with their links resolved, so this one has taken the file's place since.
+    if kind == Kind::File && Path::new(&input).is_symlink() {
+        return Err(Error::new(Code::SourceNotFound, format!("{input} is now a symbolic link"), rebind));
+    }
     let revision = Url::parse(&source.uri).ok().and_then(|url| parameter(&url, "base"));
     collect(kind, &input, revision.as_deref(), gates).map(Some).map_err(|error| match kind {
         Kind::Web | Kind::LarkDoc => error,

@@ -121,7 +121,8 @@ fn names_a_login(url: &Url) -> bool {
 /// What the reply is, if it is not the content that was asked for. `html` is in lowercase.
 fn not_content(asked: &Url, landed: &Url, html: &str, text: Option<&str>) -> Option<&'static str> {
     let is_short = text?.chars().take(SHORT_PAGE_CHARS).count() < SHORT_PAGE_CHARS;
-    let title = html.split_once("<title").and_then(|(_, rest)| rest.split(['>', '<']).nth(1)).unwrap_or_default();
+    let inside = |tag| html.split_once(tag).and_then(|(_, rest)| rest.split(['>', '<']).nth(1)).unwrap_or_default();
+    let title = format!("{}|{}", inside("<title"), inside("<h1"));
     // "404 - Site" is an error, and "Handling 404 replies" is an article.
     let is_titled = |titles: &[&str]| {
         let mut parts =
@@ -135,7 +136,10 @@ fn not_content(asked: &Url, landed: &Url, html: &str, text: Option<&str>) -> Opt
         Some("leads to a login page")
     } else if is_short && is_titled(&ERROR_TITLES) {
         Some("shows an error page")
+    } else if text?.len() < 200 && html.replace(['"', '\''], "").contains("http-equiv=refresh") {
+        Some("only sends a browser on to another address")
     } else {
-        text?.trim().is_empty().then_some("has no text; it may need scripts to show any")
+        let is_shell = text?.len() < 200 && text?.to_lowercase().contains("enable javascript");
+        (is_shell || text?.trim().is_empty()).then_some("has no text; it may need scripts to show any")
     }
 }

@@ -8,6 +8,7 @@ use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 use zip::ZipArchive;
 
+use super::is_power;
 use crate::compiler::extractive::as_paragraph;
 
 const MAX_EXPANDED_BYTES: u64 = 200 << 20;
@@ -45,9 +46,28 @@ impl Element {
             "t" => self.text.clone(),
             "tab" | "br" | "cr" => " ".into(),
             "noBreakHyphen" => "-".into(),
-            "p" => self.children.iter().map(Self::words).collect::<String>() + " ",
-            _ => self.children.iter().map(Self::words).collect(),
+            "r" if ["strike", "dstrike", "vanish"].iter().any(|look| self.looks(look)) => String::new(),
+            "f" => format!("{}/{}", self.operand("num"), self.operand("den")),
+            "sSup" => format!("{}^{}", self.operand("e"), self.operand("sup")),
+            name => {
+                self.children.iter().fold(String::new(), |before, child| {
+                    let (words, is_raised) = (child.words(), child.value(&["rPr", "vertAlign"]) == Some("superscript"));
+                    let mark = if is_raised && is_power(&before, &words) { "^" } else { "" };
+                    before + mark + &words
+                }) + if name == "p" { " " } else { "" }
+            }
         }
+    }
+
+    fn looks(&self, look: &str) -> bool {
+        let mut settings = self.all("rPr").flat_map(|looks| looks.all(look));
+        settings.any(|setting| !matches!(setting.attribute("val"), Some("0" | "false" | "off")))
+    }
+
+    /// One part of a formula, in brackets unless it is a single term.
+    fn operand(&self, name: &str) -> String {
+        let words: String = self.all(name).map(Self::words).collect();
+        if words.chars().all(char::is_alphanumeric) { words } else { format!("({words})") }
     }
 }
 
@@ -137,10 +157,13 @@ fn parse(xml: &str) -> Result<Element, String> {
             _ => continue,
         };
         let parent = open.last_mut().ok_or("it closes more than it opens")?;
-        // Formatting of runs is most of a document, and says nothing.
-        parent
-            .children
-            .extend(closed.filter(|closed| closed.name != "rPr" && !UNSHOWN.contains(&closed.name.as_str())));
+        // Formatting of runs is most of a document, and little of it changes what is said.
+        let is_kept = |closed: &Element| match parent.name.as_str() {
+            "rPr" => ["strike", "dstrike", "vanish", "vertAlign"].contains(&closed.name.as_str()),
+            _ => !(UNSHOWN.contains(&closed.name.as_str()) || (closed.name == "rPr" && closed.children.is_empty())),
+        };
+        let closed = closed.filter(is_kept);
+        parent.children.extend(closed);
         if parent.name == "t" {
             parent.text += &text;
         }
@@ -183,7 +206,10 @@ impl<'a> Writer<'a> {
             .filter(|level| *level < 9)
             .map(|level| level + 1));
         let list = property(&["pPr", "numPr", "numId"]).filter(|id| *id != "0");
-        let depth = property(&["pPr", "numPr", "ilvl"]).and_then(|level| level.parse().ok()).unwrap_or(0usize).min(8);
+        let depth = property(&["pPr", "numPr", "ilvl"]).and_then(|level| level.parse().ok());
+        let named_depth =
+            |name: &String| name.strip_prefix("list ")?.rsplit(' ').next()?.parse::<usize>().ok()?.checked_sub(1);
+        let depth = depth.or_else(|| names.first().and_then(named_depth)).unwrap_or(0usize).min(8);
         let words = escape_markdown(&paragraph.words());
         match (level, list) {
             // A table of contents only repeats the headings.

@@ -80,6 +80,13 @@ pub(crate) fn serve(format: Format, cpu_seconds: u64) -> String {
         .unwrap_or_default()
 }
 
+/// Whether raised text would change the number before it if the two ran together, as 10 and 6 would.
+fn is_power(base: &str, raised: &str) -> bool {
+    base.ends_with(|c: char| c.is_ascii_digit())
+        && raised.starts_with(|c: char| c.is_ascii_digit() || "-−+n".contains(c))
+        && raised != "nd"
+}
+
 /// The limit on time ends a converter whose parent was killed and cannot.
 #[cfg(unix)]
 fn limit_resources(cpu_seconds: u64) {

@@ -132,12 +132,6 @@ pub fn link_keys(from: &str, link: &Link) -> BTreeSet<String> {
     readings(from, link).iter().flat_map(keys).collect()
 }
 
-/// Of two files that differ only in case, the one spelled as the link spells it.
-fn best(found: Vec<Named>, name: &str) -> Option<String> {
-    let exact = found.iter().find(|named| named.rank <= Rank::Stem && named.spelling == name);
-    exact.or(found.first()).map(|named| named.path.clone())
-}
-
 impl Page {
     /// Every key of [`link_keys`] that could lead to this page.
     pub fn link_names(&self) -> BTreeSet<String> {
@@ -185,13 +179,30 @@ impl VaultLog {
         Ok(self.named(bare(reference))?.into_iter().find(|named| ranks.contains(&named.rank)).map(|named| named.path))
     }
 
+    /// Of two files that differ only in case, the one spelled as the link spells it. Where an import had to rename
+    /// a file, the pages that came with it still mean that file.
+    fn best(&self, from: &str, mut found: Vec<Named>, name: &str) -> Result<Option<String>> {
+        let was_renamed =
+            |named: &Named| named.rank <= Rank::Stem && names::stem(&named.path) != names::file_name(&named.spelling);
+        if let Some(linking) = found.iter().any(was_renamed).then(|| self.listing_at(from)).transpose()?.flatten() {
+            let origin = |page| self.revisions(page).map(|all| all.first().map(|first| first.at.id));
+            let (own, mut siblings) = (origin(linking.id)?, Vec::new());
+            for named in found.iter().filter(|named| named.rank <= Rank::Stem) {
+                siblings.extend((origin(named.page)? == own).then(|| named.clone()));
+            }
+            found = if siblings.is_empty() { found } else { siblings };
+        }
+        let exact = found.iter().find(|named| named.rank <= Rank::Stem && named.spelling == name);
+        Ok(exact.or(found.first()).map(|named| named.path.clone()))
+    }
+
     /// The path of the page that `link`, on the page at `from`, leads to.
     pub fn resolve(&self, from: &str, link: &Link) -> Result<Option<String>> {
         if link.syntax == Syntax::Markdown {
             let Some(path) = linked_path(from, link) else { return Ok(None) };
             let mut found = self.named(bare(&path))?;
             found.retain(|named| named.rank <= Rank::ImportedPath);
-            return Ok(best(found, bare(&path)));
+            return self.best(from, found, bare(&path));
         }
         let readings = readings(from, link);
         for name in &readings {
@@ -205,7 +216,7 @@ impl VaultLog {
                 found.retain(|named| named.rank == Rank::Stem && fold(bare(&named.path)).ends_with(&ending));
             }
             if !found.is_empty() {
-                return Ok(best(found, name));
+                return self.best(from, found, name);
             }
         }
         for slug in readings.iter().filter_map(|name| slug_key(name)) {

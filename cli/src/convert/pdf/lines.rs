@@ -3,6 +3,8 @@
 use lore_engine::text::is_cjk;
 use pdf_oxide::layout::TextSpan;
 
+use crate::convert::is_power;
+
 /// Positions are in points, with `y` rising up the page.
 pub(super) struct Line {
     pub text: String,
@@ -44,6 +46,9 @@ impl Line {
     fn extend(&mut self, next: Self) {
         let space = if self.text.ends_with(is_wide) || next.text.starts_with(is_wide) { 0.6 } else { 0.15 };
         self.text.extend((next.left - self.right > space * self.size).then_some(' '));
+        // pdf_oxide moves a superscript down to the baseline, so only its size tells.
+        let is_raised = next.size < 0.9 * self.size && next.y >= self.y;
+        self.text.extend((is_raised && is_power(&self.text, &next.text)).then_some('^'));
         // A superscript is not the line's size.
         if next.size > self.size && next.text.len() > self.text.len() {
             (self.size, self.y) = (next.size, next.y);
@@ -120,5 +125,10 @@ fn gutter(lines: &[Line]) -> Option<f32> {
         .1;
     let (before, after) =
         (long().filter(|line| line.right <= at).count(), long().filter(|line| line.left >= at).count());
-    (before.min(after) >= 5 && crossing(at) < before + after).then_some(at)
+    // The cells of a table stand well apart, and end no sentence.
+    let (first, second): (Vec<&Line>, Vec<&Line>) = long().partition(|line| line.right <= at);
+    let gap = second.iter().map(|line| line.left).filter(|left| *left >= at).reduce(f32::min)?
+        - first.iter().map(|line| line.right).reduce(f32::max)?;
+    let is_table = gap > width / 8.0 && !first.iter().any(|line| line.text.contains(['.', ',', '。', '，']));
+    (before.min(after) >= 5 && crossing(at) < before + after && !is_table).then_some(at)
 }

@@ -2,6 +2,7 @@
 //!
 //! pdf_oxide reads the runs of text. Its own layout mixes columns and scrambles Chinese lines, so that part is ours.
 
+mod furniture;
 mod lines;
 mod paragraphs;
 
@@ -17,6 +18,7 @@ pub(super) fn convert(bytes: Vec<u8>) -> Result<Converted, String> {
         pdf_oxide::Error::EncryptedPdf => ENCRYPTED.to_owned(),
         other => format!("it is not a PDF that can be read ({other})"),
     };
+    let is_whole = bytes.windows(5).rev().any(|word| word == b"%%EOF");
     let document = PdfDocument::from_bytes(bytes).map_err(unreadable)?;
     if document.is_encrypted() && !document.is_authenticated() {
         return Err(ENCRYPTED.into());
@@ -32,6 +34,9 @@ pub(super) fn convert(bytes: Vec<u8>) -> Result<Converted, String> {
         .filter(|(lines, _)| lines.is_empty())
         .map(|(_, page): (_, usize)| page.to_string())
         .collect();
+    if textless.len() == count && !is_whole {
+        return Err("it is a PDF that is cut short or damaged".into());
+    }
     if textless.len() == count {
         return Err("it is a PDF with no text layer, most likely scanned, and needs OCR first".into());
     }

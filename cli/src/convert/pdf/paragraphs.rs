@@ -29,7 +29,7 @@ fn commonest<K: Ord + Default>(weighted: impl Iterator<Item = (K, usize)>) -> K 
 }
 
 pub(super) fn write(mut pages: Vec<Vec<Line>>) -> Converted {
-    remove_furniture(&mut pages);
+    super::furniture::remove(&mut pages);
     let lines = || pages.iter().flatten();
     let steps = lines().zip(lines().skip(1)).filter(|(above, below)| above.y > below.y);
     let body = Body {
@@ -74,30 +74,6 @@ pub(super) fn write(mut pages: Vec<Vec<Line>>) -> Converted {
     converted
 }
 
-/// Page numbers, and headers and footers that recur on most pages.
-fn remove_furniture(pages: &mut [Vec<Line>]) {
-    let wording = |line: &Line| line.text.chars().filter(|c| c.is_alphabetic()).collect::<String>();
-    let is_at_edge = |line: &Line, page: &[Line]| {
-        page.iter().all(|other| other.y <= line.y + 2.0) || page.iter().all(|other| other.y >= line.y - 2.0)
-    };
-    let edges: Vec<Vec<bool>> =
-        pages.iter().map(|page| page.iter().map(|line| is_at_edge(line, page)).collect()).collect();
-    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-    for (line, _) in pages.iter().flatten().zip(edges.iter().flatten()).filter(|(_, at_edge)| **at_edge) {
-        *counts.entry(wording(line)).or_default() += 1;
-    }
-    let most = (pages.len() / 2).max(2);
-    // On a page of a line or two, the edge is all that there is.
-    for (page, edges) in pages.iter_mut().zip(edges).filter(|(page, _)| page.len() > 3) {
-        let mut edges = edges.into_iter();
-        page.retain(|line| {
-            !(edges.next() == Some(true)
-                && counts[&wording(line)] > most
-                && (line.text.len() < 12 || !wording(line).is_empty()))
-        });
-    }
-}
-
 impl Body {
     fn stands_out(&self, line: &Line) -> bool {
         line.size > 1.08 * self.size
@@ -112,7 +88,7 @@ impl Body {
             && (above.is_bold == below.is_bold || !self.stands_out(above));
         let is_next = match step > 0.0 {
             true => {
-                step < 1.3 * self.pitch.max(above.size) * (above.size / self.size).max(1.0)
+                step < 1.3 * self.pitch.min(2.5 * self.size).max(above.size) * (above.size / self.size).max(1.0)
                     && !(ends_sentence && below.left - below.margins.0 > 0.8 * above.size)
             }
             // The top of the next column or page.

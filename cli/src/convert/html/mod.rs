@@ -1,5 +1,7 @@
 //! A web page's article, without its scripts and navigation.
 
+mod tidy;
+
 use dom_smoothie::{Config, Readability};
 use htmd::HtmlToMarkdown;
 use htmd::options::{BulletListMarker, Options};
@@ -20,8 +22,9 @@ pub(super) fn convert(html: &str) -> Result<String, String> {
     // Classes carry the language of code blocks.
     let config = Config { keep_classes: true, ..Config::default() };
     let mut reader = Readability::new(html, None, Some(config)).map_err(|error| error.to_string())?;
-    tidy(&reader);
-    let (title, article) = (title(&reader), reader.parse().ok());
+    tidy::tidy(&reader);
+    let title = title(&reader);
+    let article = sibling_articles(&reader).or_else(|| Some(reader.parse().ok()?.content.to_string()));
     let options = Options {
         bullet_list_marker: BulletListMarker::Dash,
         ul_bullet_spacing: 1,
@@ -31,7 +34,7 @@ pub(super) fn convert(html: &str) -> Result<String, String> {
     let converter = HtmlToMarkdown::builder().options(options).skip_tags(NOT_CONTENT.into()).build();
     let markdown =
         |html: &str| converter.convert(html).map(|text| text.trim().to_owned()).map_err(|error| error.to_string());
-    let body = match article.map(|article| markdown(&article.content)).transpose()? {
+    let body = match article.map(|article| markdown(&article)).transpose()? {
         Some(body) if !body.is_empty() => body,
         _ => markdown(html)?,
     };
@@ -41,12 +44,21 @@ pub(super) fn convert(html: &str) -> Result<String, String> {
     })
 }
 
-fn tidy(reader: &Readability) {
-    // Highlighting splits code into elements, whose text would be escaped as if it were prose.
-    reader.doc.select("pre br").replace_with_html("\n");
-    reader.doc.select("pre code").iter().for_each(|code| code.set_text(&code.text()));
-    let anchors = reader.doc.select("h1, h2, h3, h4, h5, h6").select("a[href^='#']");
-    anchors.iter().filter(|anchor| !anchor.text().contains(char::is_alphanumeric)).for_each(|mark| mark.remove());
+/// The reader picks one article. A thread or a changelog is several.
+fn sibling_articles(reader: &Readability) -> Option<String> {
+    let size = |html: &str| html.split_whitespace().map(str::len).sum::<usize>();
+    let own = reader.doc.select("article:not(article article, aside article, nav article, footer article)");
+    let articles: Vec<_> = own.iter().collect();
+    let together: usize = articles.iter().map(|article| size(&article.text())).sum();
+    let paragraphs = size(&reader.doc.select("p:not(article p)").text());
+    // Cards that only point to other pages are a small part of the page that they are on.
+    (articles.len() > 1 && together > paragraphs).then(|| {
+        let main = reader.doc.select_single("main");
+        match main.select("article").length() >= articles.len() {
+            true => main.html().to_string(),
+            false => articles.iter().map(|article| article.html().to_string()).collect(),
+        }
+    })
 }
 
 /// A `<title>` often ends in the site's name. The heading that it starts with is the article's own.
