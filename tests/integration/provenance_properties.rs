@@ -220,6 +220,26 @@ fn prose_of(block: &str) -> String {
     prose(block).trim().to_owned()
 }
 
+fn assert_each_step_can_be_undone(steps: Vec<Step>) {
+    let mut played = Played::new(&[]);
+    for (number, step) in steps.into_iter().enumerate() {
+        let before = played.world.pages();
+        let Some(id) = played.play(number, step) else { continue };
+        let after = played.world.pages();
+        let undo = played.world.undo(id, false).unwrap();
+        assert_eq!(played.world.pages(), before);
+        played.world.undo(undo, false).unwrap();
+        assert_eq!(played.world.pages(), after);
+    }
+}
+
+#[test]
+fn an_undo_leaves_a_page_where_it_made_way_for_another() {
+    let steps = [(Op::Tag, 0), (Op::Withdraw, 0), (Op::Append, 1), (Op::UndoAny, 0), (Op::Delete, 0), (Op::Tag, 0)];
+    let pick = |op| if op == Op::UndoAny { 904 } else { 0 };
+    assert_each_step_can_be_undone(steps.map(|(op, who)| Step { op, who, page: 1, pick: pick(op) }).into());
+}
+
 proptest! {
     #![proptest_config(seeded(120))]
 
@@ -259,15 +279,6 @@ proptest! {
 
     #[test]
     fn any_command_and_its_undo_restore_every_byte(steps in any_steps()) {
-        let mut played = Played::new(&[]);
-        for (number, step) in steps.into_iter().enumerate() {
-            let before = played.world.pages();
-            let Some(id) = played.play(number, step) else { continue };
-            let after = played.world.pages();
-            let undo = played.world.undo(id, false).unwrap();
-            prop_assert_eq!(&played.world.pages(), &before);
-            played.world.undo(undo, false).unwrap();
-            prop_assert_eq!(&played.world.pages(), &after);
-        }
+        assert_each_step_can_be_undone(steps);
     }
 }

@@ -54,13 +54,14 @@ pub(crate) fn settle(
 
 fn settle_page(log: &VaultLog, page: &Page, history: &History, draft: &mut VaultDraft) -> Result<Settlement> {
     let shown = showing::show(history)?;
-    let revision = match history.earlier_with_same_inputs() {
-        Some(earlier) => log.outcome(earlier)?.revision,
-        None if shown.exists => Some(render::render(log, history, &shown, draft)?),
-        None => None,
+    // The earlier path is not the written one if the page had to make way for another.
+    let (path, revision) = match history.earlier_with_same_inputs() {
+        Some(earlier) => log.outcome(earlier).map(|outcome| (outcome.path, outcome.revision))?,
+        None if shown.exists => (history.path().to_owned(), Some(render::render(log, history, &shown, draft)?)),
+        None => (String::new(), None),
     };
     let supports = revision.as_ref().map_or_else(Vec::new, |revision| shown.supports_of(revision));
-    let (path, base) = (history.path().to_owned(), page.heads.keys().copied().collect());
+    let base = page.heads.keys().copied().collect();
     // A page that goes is recorded where it was last seen.
     let path = if revision.is_some() { path } else { page.path.clone() };
     Ok(Settlement { outcome: Outcome { page: page.id, path, base, inputs: history.inputs, revision }, supports })
