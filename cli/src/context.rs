@@ -94,6 +94,11 @@ impl Context {
         }
     }
 
+    /// How much the notices so far will take as JSON.
+    pub(crate) fn notice_bytes(&self) -> usize {
+        self.notices.lock().ok().and_then(|notices| serde_json::to_vec(&*notices).ok()).map_or(0, |json| json.len())
+    }
+
     pub(crate) fn take_notices(&self) -> Vec<String> {
         self.notices.lock().map(|mut notices| std::mem::take(&mut *notices)).unwrap_or_default()
     }

@@ -8,6 +8,7 @@ mod durability;
 mod exchange;
 mod faults;
 mod format;
+mod garden;
 mod hand_edits;
 mod ingest;
 mod interface;

@@ -89,3 +89,45 @@ fn recalls_are_counted_without_keeping_the_question() {
             && tree(&lore.home, &["."]).values().all(|bytes| !bytes.windows(5).any(|five| five == b"zebra"))
     );
 }
+
+#[test]
+fn words_that_stand_together_beat_the_same_words_apart() {
+    let lore = vault();
+    fs::write(lore.page("a"), "The lock is free while each rate is known, up to a limit.").unwrap();
+    fs::write(lore.page("b"), "The lock is free while each is known, up to a rate limit.").unwrap();
+    assert_eq!(lore.hits("rate limit"), ["b", "a"]);
+}
+
+#[test]
+fn a_packet_follows_links_and_fits_its_budget_with_the_best_passages_cited() {
+    let lore = vault();
+    lore.compile("oauth", "Delegated authorisation.");
+    let padding: String = (0..1200).map(|n| format!("Padding \"sentence\" 第{n}.\n\n")).collect();
+    lore.compile("jwt", &format!("Issued by [[oauth]].\n\n{padding}## Expiry\n\nTokens expire after an hour.[^e]"));
+    (0..30).for_each(|n| {
+        fs::write(lore.page(&format!("other{n}")), "Tokens of many kinds exist, and expire. ".repeat(1500)).unwrap()
+    });
+    for budget in [2500, 8000, 24_000] {
+        let reply = lore
+            .run(&[
+                "query",
+                "prepare",
+                "when do jwt tokens expire?",
+                "--fallback",
+                "never",
+                "--budget",
+                &budget.to_string(),
+            ])
+            .json;
+        assert!(reply.to_string().len() < budget, "{} of {budget}", reply.to_string().len());
+        let best = &reply["data"]["wiki_candidates"][0];
+        assert!(
+            best["truncated"] == true && text(&best["body"]).ends_with("## Expiry\n\nTokens expire after an hour.[^e]"),
+            "{best}"
+        );
+        assert_eq!(best["frontmatter"]["lore"]["evidence"][0]["id"], "e");
+    }
+    let packet = lore.ok(&["query", "prepare", "jwt"]);
+    assert_eq!(column(&packet["wiki_candidates"], "via"), ["match", "link"]);
+    lore.refused(&["query", "prepare", "jwt", "--budget", "100"], "invalid_argument");
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use lore_engine::events::Verdict;
 use lore_engine::state::device::Stage;
 use lore_engine::{Result, provenance};
-use lore_projections::reports::{self, Audit, Depth, Validation};
+use lore_projections::reports::{self, Audit, Depth, Growth, Validation};
 use serde::Serialize;
 
 use super::vault::Vault;
@@ -21,6 +21,7 @@ pub(crate) struct Status {
     pub audit: AuditSummary,
     /// How many flags `review list` has.
     pub review: usize,
+    pub growth: Growth,
 }
 
 #[derive(Serialize)]
@@ -91,6 +92,7 @@ pub(crate) fn status(context: &Context) -> Result<Status> {
         wiki_pages: coverage.wiki_pages,
         validation: (&validation).into(),
         audit: AuditSummary { healthy, errors, warnings, latest_snapshots_compiled, incomplete_compile_runs },
+        growth: reports::growth(&vault.log, &vault.disk)?,
         review: provenance::all_flags(&vault.log)?.len(),
     })
 }

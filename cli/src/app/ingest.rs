@@ -21,7 +21,7 @@ use crate::compiler::extractive::{self, Digest};
 use crate::context::{Context, random_id, random_number};
 
 /// One commit takes this much. Larger groups save syncs; smaller ones let other commands in sooner.
-const GROUP_FILES: usize = 128;
+const GROUP_FILES: std::ops::RangeInclusive<usize> = 128..=1024;
 const GROUP_BYTES: usize = 4 << 20;
 const KIND: &str = "ingest";
 
@@ -95,7 +95,7 @@ pub(crate) fn ingest(
         // The next group is read while this one is stored.
         scope.spawn(move || {
             let mut groups =
-                std::iter::repeat_with(|| read_group(&mut files, gates)).take_while(|group| !group.is_empty());
+                std::iter::repeat_with(|| read_group(&mut files, total, gates)).take_while(|group| !group.is_empty());
             groups.try_for_each(|group| sender.send(group)).is_ok()
         });
         groups.into_iter().try_for_each(|group| ingestion.store(context, &root, group))
@@ -106,9 +106,10 @@ pub(crate) fn ingest(
     Ok(Appended { reply: ingestion.reply, transaction: ingestion.last })
 }
 
-fn read_group(files: &mut impl Iterator<Item = Found>, gates: &Gates) -> Vec<Read> {
-    let (mut group, mut bytes) = (Vec::new(), 0);
-    while group.len() < GROUP_FILES && bytes < GROUP_BYTES {
+fn read_group(files: &mut impl Iterator<Item = Found>, total: usize, gates: &Gates) -> Vec<Read> {
+    // Each commit writes the folder's index again, so a large ingest takes larger groups.
+    let (mut group, mut bytes, size) = (Vec::new(), 0, (total / 16).clamp(*GROUP_FILES.start(), *GROUP_FILES.end()));
+    while group.len() < size && bytes < GROUP_BYTES {
         let Some(found) = files.next() else { break };
         let outcome = collect::collect_found(&found, gates).map(|gathered| {
             let Gathered { collected, form, .. } = &gathered;
@@ -141,7 +142,11 @@ impl Ingestion<'_> {
                     self.compile(&mut vault, &profile, found, collected, digest)?;
                 }
                 Ok((gathered, None)) => {
-                    let reason = if gathered.collected.text().is_some() { "it is empty" } else { "it is not text" };
+                    let reason = match gathered.collected.text() {
+                        None => "it is not text",
+                        Some(text) if text.trim().is_empty() => "it is empty",
+                        Some(_) => "it has nothing to quote; `lore source add` stores it without a page",
+                    };
                     self.reply.skipped.push(left_out(reason.into()));
                 }
                 Err(error) if error.code == Code::IgnoredSource => self.reply.skipped.push(left_out(error.cause)),
@@ -188,18 +193,7 @@ impl Ingestion<'_> {
         }
         let (path, summary) = (change.target.path.clone(), format!("Ingested {}", found.name));
         let set = ChangeSet { summary, changes: vec![change], ..ChangeSet::default() };
-        let (submitted_at, submitted_by, wiki_revision) =
-            (draft.stamp.time, draft.stamp.actor.clone(), vault.log.totals()?.wiki_revision);
-        let run = Run {
-            id: random_id("run")?,
-            source,
-            snapshot: capture.snapshot,
-            part: None,
-            wiki_revision,
-            review: None,
-            submitted_at,
-            submitted_by,
-        };
+        let run = Run::at_once(&vault.log, random_id("run")?, source, capture.snapshot, &draft)?;
         let mut errors = compile::compile(&vault.log, profile, &run, &set, &mut draft)?.errors;
         errors.extend(vault.obstacle_on_disk(&path)?);
         if !errors.is_empty() {

@@ -1,8 +1,10 @@
 //! The use cases. Each takes a typed request and gives a typed reply, whose fields are the JSON interface.
 
 pub(crate) mod bindings;
+mod budget;
 pub(crate) mod bundle;
 pub(crate) mod compile;
+pub(crate) mod garden;
 pub(crate) mod health;
 pub(crate) mod history;
 pub(crate) mod ingest;
@@ -10,6 +12,7 @@ pub(crate) mod init;
 pub(crate) mod packet;
 pub(crate) mod query;
 pub(crate) mod recover;
+pub(crate) mod remember;
 pub(crate) mod review;
 pub(crate) mod snapshots;
 pub(crate) mod sources;

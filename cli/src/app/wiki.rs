@@ -33,7 +33,7 @@ pub(crate) struct Hit {
     match_fields: Vec<&'static str>,
     pub excerpt: String,
     pub content_sha256: String,
-    frontmatter: Map<String, Value>,
+    pub frontmatter: Map<String, Value>,
     pub body: String,
 }
 

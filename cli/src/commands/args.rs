@@ -38,6 +38,16 @@ pub(super) enum Command {
     },
     /// Turn files into cited pages, and keep the pages up to date with them
     Ingest(IngestArgs),
+    /// Keep one fact, as a source and as a cited block
+    Remember {
+        text: String,
+        /// The source's title, and the page's unless --page is given
+        #[arg(long)]
+        title: Option<String>,
+        /// The page to add it to, by path or title; it is made if it is missing
+        #[arg(long)]
+        page: Option<String>,
+    },
     /// Find pages
     Search(SearchArgs),
     /// Gather what is needed to answer a question
@@ -81,6 +91,18 @@ pub(super) enum Command {
         /// A new or empty folder
         #[arg(long, value_name = "DIR")]
         output: PathBuf,
+    },
+    /// List broken links, orphans, stale pages and likely duplicates
+    Lint {
+        /// Make a placeholder for each page that a broken link asks for
+        #[arg(long)]
+        fix: bool,
+    },
+    /// Make placeholders for names that several pages link to, and link their other mentions
+    Grow {
+        /// Only list what is missing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Summarise the vault
     Status,
@@ -177,6 +199,9 @@ pub(super) enum QueryCommand {
         /// The most passages of sources [default: the profile's, 5]
         #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
         raw_limit: Option<u32>,
+        /// The most bytes that the JSON reply may take [default: 24000]
+        #[arg(long, value_name = "BYTES")]
+        budget: Option<usize>,
         /// Leave this question out of the usage figures
         #[arg(long)]
         no_track: bool,

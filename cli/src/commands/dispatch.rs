@@ -15,8 +15,8 @@ use crate::app::history::LogRequest;
 use crate::app::query::QueryRequest;
 use crate::app::snapshots::AddRequest;
 use crate::app::{
-    bindings, bundle, compile, health, history, init, query, recover, review, snapshots, sources, transfer, undo,
-    usage, verify, wiki,
+    bindings, bundle, compile, garden, health, history, init, query, recover, remember, review, snapshots, sources,
+    transfer, undo, usage, verify, wiki,
 };
 use crate::collect::{self, Kind};
 use crate::context::Context;
@@ -27,8 +27,9 @@ pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Res
         Command::Init { path, no_set_default, .. } => out.reply(init::init(context, path, !no_set_default)?),
         Command::Ingest(args) => super::ingest::run(args, context, out),
         Command::Search(args) => wiki_command(WikiCommand::Search(args), context, out),
-        Command::Query(QueryCommand::Prepare { words, fallback, wiki_limit, raw_limit, no_track }) => {
-            let request = QueryRequest { question: words.join(" "), fallback, wiki_limit, raw_limit, track: !no_track };
+        Command::Query(QueryCommand::Prepare { words, fallback, wiki_limit, raw_limit, budget, no_track }) => {
+            let request =
+                QueryRequest { question: words.join(" "), fallback, wiki_limit, raw_limit, budget, track: !no_track };
             out.reply(query::prepare(context, request)?)
         }
         Command::Wiki(command) => wiki_command(command, context, out),
@@ -52,6 +53,9 @@ pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Res
         Command::Convert { format, cpu_seconds } => {
             Ok(print(&convert::serve(format, cpu_seconds)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
         }
+        Command::Remember { text, title, page } => out.reply(remember::remember(context, &text, title, page)?),
+        Command::Lint { fix } => out.reply(garden::lint(context, fix)?),
+        Command::Grow { dry_run } => out.reply(garden::grow(context, dry_run)?),
         Command::Status => out.reply(health::status(context)?),
         Command::Validate => out.reply(health::validate(context)?),
         Command::Audit => out.reply(health::audit(context)?),

@@ -3,6 +3,7 @@
 pub mod capture;
 pub mod compile;
 mod edit;
+pub mod grow;
 pub mod import;
 pub mod merge;
 pub mod restructure;

@@ -203,7 +203,7 @@ impl Move<'_> {
 }
 
 /// Records an edit that only restates blocks, leaving every other byte of the page as it was.
-fn splice(edit: PageEdit, draft: &mut VaultDraft, action: Action) {
+pub(super) fn splice(edit: PageEdit, draft: &mut VaultDraft, action: Action) {
     let Some(mut revision) = edit.before.revision.clone() else { return };
     let (mut text, mut done) = (String::new(), 0);
     for (block, piece) in

@@ -165,6 +165,8 @@ pub enum Ground {
     Author,
     /// The blocks came in with another wiki.
     Import,
+    /// The blocks only hold a place for a name that other pages link to.
+    Placeholder,
     /// The page lists this quote while one of the blocks shows. It keeps no block alive.
     Mention(Quote),
     /// The blocks reword one that only these sources supported. It keeps no block alive.
@@ -175,7 +177,7 @@ pub enum Ground {
 
 impl Ground {
     pub fn keeps_alive(&self) -> bool {
-        matches!(self, Self::Quote(_) | Self::Snapshot { .. } | Self::Author | Self::Import)
+        matches!(self, Self::Quote(_) | Self::Snapshot { .. } | Self::Author | Self::Import | Self::Placeholder)
     }
 
     /// The source whose withdrawal ends it.
@@ -213,6 +215,7 @@ pub enum Action {
     Relink,
     Delete,
     Import,
+    Placeholder,
 }
 
 /// An authored change to a page. Each block follows the one before it in the outcome's list.

@@ -22,7 +22,8 @@ pub(super) fn read(front: &FrontMatter) -> Fields {
         description: front.string("description"),
         tags: front.strings("tags"),
         aliases: front.strings("aliases"),
-        timestamp: front.string("timestamp"),
+        // LLM-wiki v2 and Obsidian users date their pages under these other keys.
+        timestamp: ["timestamp", "updated", "ingested"].into_iter().find_map(|key| front.string(key)),
         concept_id: front.string("lore.id"),
         status: front.string("lore.status").map(|status| status.to_lowercase()).or_else(okf_status),
         confidence: front.string("lore.confidence"),

@@ -2,6 +2,7 @@
 //!
 //! Pages are edited by byte span and never re-rendered from a syntax tree, so untouched text keeps its bytes.
 
+mod abridge;
 mod align;
 mod blocks;
 pub(crate) mod citations;
@@ -14,6 +15,7 @@ pub(crate) mod links;
 pub mod markdown;
 mod standard;
 
+pub use abridge::{Abridged, abridge};
 pub(crate) use align::{Match, align, loses_substance, match_key};
 pub(crate) use blocks::{close_open_fence, has_conflict_markers, heading_level};
 pub(crate) use document::{Document, Piece};

@@ -49,6 +49,11 @@ impl Page {
         &self.paths
     }
 
+    /// Whether it only holds a place, with nothing known yet.
+    pub fn is_placeholder(&self) -> bool {
+        !self.supports.is_empty() && self.supports.iter().all(|support| support.ground == Ground::Placeholder)
+    }
+
     /// What to list for it, unless it is gone.
     pub fn listing(&self) -> Option<Listing> {
         let Revision { fields, content, .. } = self.revision.as_ref()?;

@@ -1,9 +1,13 @@
 //! Reports on a vault's health. Only damage and false quotes are errors; the rest are warnings.
 
 mod audit;
+mod growth;
+mod lint;
 mod validate;
 
 pub use audit::{Audit, Coverage, Depth, audit};
+pub use growth::{Growth, growth};
+pub use lint::{Finding, Lint, lint};
 use serde::Serialize;
 pub use validate::{Validation, validate};
 

@@ -1,6 +1,7 @@
 //! The search index over pages and the latest text of active sources. It may lag a write, and catches up before a read.
 
 mod passages;
+mod query;
 mod rank;
 mod schema;
 mod tokens;
@@ -13,7 +14,8 @@ use lore_engine::events::VaultEvent;
 use lore_engine::log::Cursor;
 use lore_engine::{Error, Result, VaultLog};
 pub use passages::Passage;
-pub use rank::{PageMatch, Query};
+pub use query::Query;
+pub use rank::PageMatch;
 use tantivy::indexer::LogMergePolicy;
 use tantivy::{Index, IndexWriter, ReloadPolicy, Searcher, TantivyError};
 

@@ -53,7 +53,7 @@ impl Search {
         for (source, span, score) in ranking
             .best
             .iter()
-            .filter_map(|(place, score, _)| chunk_at(place).map(|(source, span)| (source, span, *score)))
+            .filter_map(|(place, tally)| chunk_at(place).map(|(source, span)| (source, span, tally.score)))
         {
             by_source.entry(source).or_default().push((span, score));
         }

@@ -3,8 +3,7 @@
 //! Stock ranking counts deleted documents, and so depends on the index's history. This counts live ones only,
 //! sums in a fixed order and breaks ties by path, so a rebuilt index ranks alike.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lore_engine::Result;
@@ -14,78 +13,31 @@ use tantivy::postings::Postings;
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet, Searcher, SegmentReader, TERMINATED, Term};
 
-use super::Search;
-use super::schema::{CHUNK, CLASS, CURRENT_PAGE, PLACE};
-use super::tokens::{Analyzer, Kind};
+use super::schema::{CHUNK, CLASS, INACTIVE_PAGE, PLACE, PLACEHOLDER};
+use super::tokens::Kind;
+use super::{Query, Search};
 
 const K1: f64 = 1.2;
 const B: f64 = 0.75;
 /// The score of a page of average length that has each word of the question once, in a wiki of any size.
 const FULL_MATCH: f64 = 6.0;
 const WHOLE_TITLE_BONUS: f64 = 10.0;
-const MAX_TERMS: usize = 256;
-
-pub struct Query {
-    text: String,
-    /// In byte order, which is the order of summing.
-    terms: BTreeMap<String, Kind>,
-    analyzer: RefCell<Analyzer>,
-}
-
-impl Query {
-    /// Any text is a query: nothing in it is syntax.
-    pub fn new(text: &str) -> Self {
-        let (mut analyzer, mut terms) = (Analyzer::default(), BTreeMap::new());
-        analyzer.analyze(text, &mut |term, kind| {
-            if terms.len() < MAX_TERMS {
-                terms.entry(term.to_owned()).or_insert(kind);
-            }
-        });
-        if terms.values().all(|kind| *kind == Kind::Filler) {
-            terms.values_mut().for_each(|kind| *kind = Kind::Word);
-        }
-        Self { text: text.into(), terms, analyzer: analyzer.into() }
-    }
-
-    /// A query for pages on the same subject as a whole text: its title, and its most frequent words.
-    pub fn like(title: &str, text: &str) -> Self {
-        let (mut query, mut counts) = (Self::new(title), HashMap::<String, (usize, Kind)>::new());
-        query.analyzer.get_mut().analyze(&text[..text.floor_char_boundary(1 << 20)], &mut |term, kind| {
-            if matches!(kind, Kind::Word | Kind::Pair) {
-                counts.entry(term.to_owned()).or_insert((0, kind)).0 += 1;
-            }
-        });
-        let mut frequent = Vec::from_iter(counts);
-        frequent.sort_by(|(a, (a_count, _)), (b, (b_count, _))| b_count.cmp(a_count).then(a.cmp(b)));
-        query.terms.extend(frequent.into_iter().take(96).map(|(term, (_, kind))| (term, kind)));
-        query
-    }
-
-    /// The query's telling terms that `text` has.
-    pub fn terms_in(&self, text: &str) -> BTreeSet<&str> {
-        let mut found = BTreeSet::new();
-        self.analyzer.borrow_mut().analyze(text, &mut |term, _| {
-            found.extend(
-                self.terms
-                    .get_key_value(term)
-                    .filter(|(_, kind)| **kind != Kind::Filler)
-                    .map(|(term, _)| term.as_str()),
-            );
-        });
-        found
-    }
-}
+/// Two words count as a phrase when the second is within this many terms after the first.
+const PHRASE_REACH: u32 = 3;
+const PHRASE_IMPORTANCE: f64 = 0.15;
 
 pub struct PageMatch {
     pub path: String,
     pub score: f64,
+    /// How much of the question, by weight, it has.
+    pub coverage: f64,
     /// Among `title`, `tag`, `description` and `body`.
     pub fields: Vec<&'static str>,
 }
 
 pub(super) struct Ranking {
-    /// Best first: each document's place, score, and a bit for each field that matched.
-    pub best: Vec<(String, f64, u8)>,
+    /// Best first: each document's place and totals.
+    pub best: Vec<(String, Tally)>,
     /// Each term's share of a full match.
     pub shares: BTreeMap<String, f64>,
 }
@@ -107,7 +59,8 @@ impl Search {
             (self.fields.description, 1.5),
             (self.fields.body, 1.0),
         ];
-        let returns = if include_inactive { |class| class != CHUNK } else { |class| class == CURRENT_PAGE };
+        let returns =
+            if include_inactive { |class| class != CHUNK } else { |class| class != CHUNK && class != INACTIVE_PAGE };
         let scope = Scope {
             fields: &fields,
             counts: |class| class != CHUNK,
@@ -120,7 +73,12 @@ impl Search {
         Ok(ranking
             .best
             .into_iter()
-            .map(|(path, score, bits)| PageMatch { path, score, fields: named(bits).collect() })
+            .map(|(path, tally)| PageMatch {
+                path,
+                score: tally.score,
+                coverage: tally.covered,
+                fields: named(tally.fields).collect(),
+            })
             .collect())
     }
 }
@@ -139,6 +97,36 @@ fn each_live(segment: &SegmentReader, term: &Term, mut visit: impl FnMut(DocId, 
     Ok(())
 }
 
+fn each_phrase(
+    segment: &SegmentReader,
+    [first, second]: [Term; 2],
+    mut visit: impl FnMut(DocId, usize),
+) -> tantivy::Result<()> {
+    let index = segment.inverted_index(first.field())?;
+    let read = |term| index.read_postings(term, IndexRecordOption::WithFreqsAndPositions);
+    let (Some(mut first), Some(mut second)) = (read(&first)?, read(&second)?) else { return Ok(()) };
+    let (mut starts, mut ends) = (Vec::new(), Vec::new());
+    while first.doc() != TERMINATED {
+        if first.doc() > second.doc() {
+            second.seek(first.doc());
+        } else if first.doc() < second.doc() {
+            first.seek(second.doc());
+        } else {
+            first.positions(&mut starts);
+            second.positions(&mut ends);
+            let is_followed = |start: &&u32| {
+                ends.get(ends.partition_point(|end| end <= start)).is_some_and(|end| end - **start <= PHRASE_REACH)
+            };
+            let count = starts.iter().filter(is_followed).count();
+            if count > 0 && !segment.is_deleted(first.doc()) {
+                visit(first.doc(), count);
+            }
+            first.advance();
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn holds(searcher: &Searcher, term: &Term) -> tantivy::Result<bool> {
     let mut found = false;
     searcher.segment_readers().iter().try_for_each(|segment| each_live(segment, term, |_, _| found = true))?;
@@ -147,12 +135,13 @@ pub(super) fn holds(searcher: &Searcher, term: &Term) -> tantivy::Result<bool> {
 
 /// One document's running totals.
 #[derive(Clone, Copy, Default)]
-struct Tally {
-    score: f64,
+pub(super) struct Tally {
+    pub score: f64,
     /// The weight of the terms that it has.
     covered: f64,
     /// Of the term being counted, over all fields.
     frequency: f64,
+    /// A bit for each field that matched.
     fields: u8,
 }
 
@@ -175,6 +164,8 @@ pub(super) fn rank(searcher: &Searcher, query: &Query, scope: &Scope, limit: usi
     for (term, kind) in &query.terms {
         shares.insert(term.clone(), ranker.count(term, *kind)?);
     }
+    // Phrases only add to a score, so a page that has the words apart is still a full match.
+    query.phrases.iter().try_for_each(|phrase| ranker.count_phrase(phrase))?;
     let whole = shares.values().sum::<f64>().max(f64::MIN_POSITIVE);
     shares.values_mut().for_each(|share| *share /= whole);
 
@@ -188,7 +179,12 @@ pub(super) fn rank(searcher: &Searcher, query: &Query, scope: &Scope, limit: usi
     let trust = best.first().map_or(1.0, |(_, tally)| tally.covered / whole);
     let rounded = |score: f64| ((score * trust * 1e4).round() / 1e4).max(1e-4);
     Ok(Ranking {
-        best: best.into_iter().map(|(place, tally)| (place, rounded(tally.score), tally.fields)).collect(),
+        best: best
+            .into_iter()
+            .map(|(place, tally)| {
+                (place, Tally { score: rounded(tally.score), covered: tally.covered / whole, ..tally })
+            })
+            .collect(),
         shares,
     })
 }
@@ -216,6 +212,32 @@ impl<'a> Ranker<'a> {
         Ok(Self { scope, segments, documents, average_lengths })
     }
 
+    /// A word that nothing has counts as the rarest, and no rarer, or it would drown a small wiki's matches.
+    fn rarity(&self, holders: usize) -> f64 {
+        let holders = holders.max(1) as f64;
+        (1.0 + (self.documents - holders + 0.5) / (holders + 0.5)).ln()
+    }
+
+    fn count_phrase(&mut self, words: &[String; 2]) -> tantivy::Result<()> {
+        let mut found: BTreeMap<(usize, DocId), f64> = BTreeMap::new();
+        for (s, segment) in self.segments.iter().enumerate() {
+            for (field, _) in self.scope.fields {
+                each_phrase(
+                    segment.reader,
+                    words.each_ref().map(|word| Term::from_field_text(*field, word)),
+                    |doc, count| {
+                        *found.entry((s, doc)).or_default() += count as f64;
+                    },
+                )?;
+            }
+        }
+        let weight = self.rarity(found.len()) * PHRASE_IMPORTANCE;
+        for ((s, doc), frequency) in found {
+            self.segments[s].tallies[doc as usize].score += weight * frequency * (K1 + 1.0) / (frequency + K1);
+        }
+        Ok(())
+    }
+
     /// Adds one term to the tallies, and returns its weight.
     fn count(&mut self, term: &str, kind: Kind) -> tantivy::Result<f64> {
         let mut holders = Vec::new();
@@ -229,9 +251,7 @@ impl<'a> Ranker<'a> {
                 })?;
             }
         }
-        // A word that nothing has counts as the rarest, and no rarer, or it would drown a small wiki's matches.
-        let count = holders.len().max(1) as f64;
-        let rarity = (1.0 + (self.documents - count + 0.5) / (count + 0.5)).ln();
+        let rarity = self.rarity(holders.len());
         let importance = match kind {
             // Most pairs of characters in a question are not words, so their absence says nothing.
             Kind::Pair | Kind::Compound if holders.is_empty() => 0.0,
@@ -259,6 +279,12 @@ impl Segment<'_> {
                 let tally = &mut self.tallies[doc as usize];
                 (tally.score, tally.covered, tally.fields) = (tally.score + WHOLE_TITLE_BONUS, whole, tally.fields | 1);
             })?;
+        }
+        // A placeholder only names something, so any real page that matches at all comes before it.
+        for (doc, tally) in (0..).zip(&mut self.tallies).filter(|(_, tally)| tally.fields != 0) {
+            if self.classes.get_val(doc) == PLACEHOLDER {
+                tally.score *= 1e-9;
+            }
         }
         let Some(places) = self.reader.fast_fields().str(PLACE)? else { return Ok(Vec::new()) };
         let matching = (0..)

@@ -19,6 +19,7 @@ pub(super) const CLASS: &str = "class";
 pub(super) const CURRENT_PAGE: u64 = 0;
 pub(super) const INACTIVE_PAGE: u64 = 1;
 pub(super) const CHUNK: u64 = 2;
+pub(super) const PLACEHOLDER: u64 = 3;
 
 pub(super) struct Fields {
     owner: Field,
@@ -36,8 +37,9 @@ pub(super) struct Fields {
 impl Fields {
     pub(super) fn define() -> (Schema, Self) {
         let mut schema = Schema::builder();
-        let indexing =
-            TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(IndexRecordOption::WithFreqs);
+        let indexing = TextFieldIndexing::default()
+            .set_tokenizer(TOKENIZER)
+            .set_index_option(IndexRecordOption::WithFreqsAndPositions);
         let [title, tags, description, body, raw] = ["title", "tags", "description", "body", "raw"]
             .map(|name| schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone())));
         let [owner, name] = ["owner", "name"].map(|name| schema.add_text_field(name, STRING));
@@ -54,13 +56,19 @@ impl Fields {
     }
 
     pub(super) fn page_document(&self, log: &VaultLog, id: PageId) -> Result<Option<TantivyDocument>> {
-        let Some((listing, revision)) = log.page(id)?.and_then(|page| page.listing().zip(page.revision)) else {
+        let page = log.page(id)?.unwrap_or_default();
+        let Some((listing, revision)) = page.listing().zip(page.revision.as_ref()) else {
             return Ok(None);
         };
         let mut document = TantivyDocument::new();
         document.add_text(self.owner, id.to_string());
         document.add_text(self.place, &listing.path);
-        document.add_u64(self.class, if listing.is_current() { CURRENT_PAGE } else { INACTIVE_PAGE });
+        let class = match (listing.is_current(), page.is_placeholder()) {
+            (false, _) => INACTIVE_PAGE,
+            (_, true) => PLACEHOLDER,
+            _ => CURRENT_PAGE,
+        };
+        document.add_u64(self.class, class);
         for name in [&listing.title].into_iter().chain(&revision.fields.aliases) {
             document.add_text(self.name, whole_name(name));
             document.add_text(self.title, name);

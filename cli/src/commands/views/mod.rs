@@ -1,6 +1,7 @@
 //! Each reply as people see it.
 
 mod compile;
+mod garden;
 mod history;
 mod sources;
 mod vault;

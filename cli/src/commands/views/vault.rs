@@ -51,6 +51,8 @@ impl View for Status {
                     counted(self.snapshots, "snapshot")
                 ),
             ),
+            ("Links", format!("{} ({} a page)", self.growth.links, self.growth.links_per_page)),
+            ("Health", format!("{} of 100", self.growth.health)),
             ("Open runs", audit.incomplete_compile_runs.to_string()),
             ("To review", self.review.to_string()),
             ("Validation", tally(validation.errors, validation.warnings)),

@@ -41,6 +41,9 @@ impl View for QueryPacket {
     fn show(&self, screen: &mut Screen) {
         for candidate in self.wiki_candidates.iter().take(CANDIDATES_SHOWN) {
             summarise(&candidate.hit, screen);
+            if candidate.via == "link" {
+                screen.dim("  linked from a better match");
+            }
             if !candidate.review.is_empty() {
                 screen
                     .warning(format!("  {} flagged; see `lore review list`", counted(candidate.review.len(), "block")));

@@ -44,6 +44,9 @@ impl Compiler<'_> {
             None => PageEdit::create(log, draft, path)?,
         };
         edit.source = Some((self.run.source.clone(), self.liveness.withdrawals(&self.run.source)?));
+        if edit.before.is_placeholder() {
+            edit.new.pieces.retain(|piece| !piece.kind.is_content());
+        }
         let listed = edit.before.revision.iter().flat_map(|revision| &revision.fields.evidence);
         let ids = listed.chain(quotes.iter().map(|quote| &quote.evidence)).map(|item| item.id.to_lowercase()).collect();
         let pieces = body::read(&change.concept.body, &ids);
@@ -164,7 +167,11 @@ impl Compiler<'_> {
             front.set(key, Some(value));
             edit.supplied_keys.insert(key.into());
         }
-        let status = lore.status.clone().or(fields.status).unwrap_or_else(|| "active".into());
+        // A placeholder is a draft only until it is filled.
+        if edit.before.is_placeholder() && lore.status.is_none() {
+            front.set("lore.status", Some("active".into()));
+        }
+        let status = front.string("lore.status").or(fields.status).unwrap_or_else(|| "active".into());
         let id = lore_id("con", &[&run.id, &change.target.path]);
         for (key, default) in [("type", "concept"), ("lore.id", &id), ("lore.status", &status)] {
             if front.get(key).is_none() {

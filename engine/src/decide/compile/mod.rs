@@ -37,6 +37,15 @@ pub struct Run {
     pub submitted_by: String,
 }
 
+impl Run {
+    /// A run over a whole snapshot that is prepared, submitted and applied in `draft`.
+    pub fn at_once(log: &VaultLog, id: String, source: String, snapshot: String, draft: &VaultDraft) -> Result<Self> {
+        let (submitted_at, submitted_by, wiki_revision) =
+            (draft.stamp.time, draft.stamp.actor.clone(), log.totals()?.wiki_revision);
+        Ok(Self { id, source, snapshot, part: None, wiki_revision, review: None, submitted_at, submitted_by })
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Findings {
     pub errors: Vec<String>,

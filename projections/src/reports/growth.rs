@@ -1,0 +1,54 @@
+//! LLM-wiki v2's figures for how rich a wiki has grown, and its health score.
+
+use std::collections::BTreeMap;
+
+use lore_engine::text::names;
+use lore_engine::{Result, VaultLog};
+use serde::Serialize;
+
+use crate::disk::Disk;
+
+#[derive(Debug, Serialize)]
+pub struct Growth {
+    pub pages_by_type: BTreeMap<String, usize>,
+    pub bytes: u64,
+    /// Each page's distinct links within the wiki.
+    pub links: usize,
+    pub links_per_page: f64,
+    pub entities_per_source: f64,
+    pub topics_per_source: f64,
+    /// From 0 to 100.
+    pub health: u32,
+}
+
+pub fn growth(log: &VaultLog, disk: &Disk) -> Result<Growth> {
+    let (listings, mut pages_by_type, mut links) = (log.listings()?, BTreeMap::new(), 0);
+    for listing in &listings {
+        *pages_by_type.entry(listing.page_type.clone()).or_insert(0) += 1;
+        links += log.page(listing.id)?.and_then(|page| page.revision).map_or(0, |revision| revision.links.len());
+    }
+    // An imported LLM wiki tells the kind of a page by its folder, and has source pages but no sources.
+    let count = |kind: &str, folder: &str| {
+        listings.iter().filter(|page| page.page_type == kind || names::folder(&page.path) == folder).count()
+    };
+    let sources =
+        log.sources()?.iter().filter(|source| source.is_active()).count().max(count("source", "wiki/sources"));
+    let (entities, topics) = (count("entity", "wiki/entities"), count("topic", "wiki/topics"));
+    let shortfalls = [(links < listings.len(), 20), (topics == 0, 15), (entities < sources.max(1), 10)];
+    let per = |part: usize, whole: usize| (part as f64 / whole.max(1) as f64 * 100.0).round() / 100.0;
+    let pages =
+        disk.walk("wiki")?.into_iter().filter(|(path, _)| names::is_markdown(path) && !names::is_generated(path));
+    Ok(Growth {
+        bytes: pages.map(|(_, file)| file.len()).sum(),
+        links,
+        links_per_page: per(links, listings.len()),
+        entities_per_source: per(entities, sources),
+        topics_per_source: per(topics, sources),
+        health: if listings.is_empty() {
+            0
+        } else {
+            100 - shortfalls.iter().filter(|(falls, _)| *falls).map(|(_, cost)| cost).sum::<u32>()
+        },
+        pages_by_type,
+    })
+}

@@ -1,0 +1,97 @@
+//! `remember`, `lint`, `grow`, and the growth figures.
+
+use lore_tests::{column, page_path, text};
+use serde_json::json;
+
+use crate::vault;
+
+#[test]
+fn a_remembered_fact_is_cited_found_and_can_be_withdrawn() {
+    let lore = vault();
+    let first = lore.ok(&["remember", "The gateway port is 7000.", "--title", "Gateway"]);
+    let second = lore.ok(&["remember", "It restarts nightly.", "--page", "gateway"]);
+    assert_eq!([&first["page"], &second["page"]], [&page_path("gateway"); 2]);
+    assert_eq!(lore.ok(&["wiki", "blame", "Gateway"])[2]["evidence"][0]["source_id"], second["source"]["source_id"]);
+    assert_eq!(lore.ok(&["remember", "Owls hoot."])["page"], page_path("owls-hoot"));
+    lore.ok(&["source", "withdraw", &text(&first["source"]["source_id"])]);
+    assert!(lore.hits("7000").is_empty() && lore.hits("nightly") == ["gateway"]);
+    lore.refused(&["remember", "The gateway port is 7000."], "invalid_argument");
+    lore.refused(&["remember", "Fact.", "--page", "../x.md"], "path_escapes_vault");
+}
+
+#[test]
+fn lint_finds_each_kind_and_mends_broken_links_in_one_transaction() {
+    let lore = vault();
+    lore.write("vault/wiki/pages/a.md", "---\nupdated: 2020-01-01 10:00\n---\n# Retry policy\n\n[[b]] [[Eviction#Why]] [x](sub/x.md) ![[gone.png]] `[[bin]]`");
+    lore.write("vault/wiki/pages/b.md", "# Retry-Policies\n\n[[eviction]] [[I/O?]]");
+    let findings = lore.ok(&["lint"])["findings"].take();
+    let broken = "broken_link";
+    assert_eq!(
+        column(&findings, "code"),
+        [broken, broken, broken, "orphan_page", "stale_page", broken, broken, "likely_duplicate"]
+    );
+    let before = lore.pages();
+    let fixed = lore.ok(&["lint", "--fix"]);
+    assert_eq!(fixed["fixed"], json!(["wiki/entities/eviction.md", "wiki/entities/i-o.md", "wiki/pages/sub/x.md"]));
+    assert_eq!(
+        fixed["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|one| one["code"] == broken)
+            .map(|one| text(&one["target"]))
+            .collect::<Vec<_>>(),
+        ["gone.png"]
+    );
+    lore.ok(&["undo"]);
+    assert!(lore.pages() == before);
+}
+
+#[test]
+fn grow_makes_a_placeholder_that_ranks_last_until_it_is_filled() {
+    let lore = vault();
+    lore.compile("a", "See [[Eviction]] and [[Sharding]].");
+    lore.compile("b", "See [[Eviction]].");
+    let mentioning = "## Eviction\n\n`Eviction` [Eviction](https://example.com) Evictions https://example.com/a.Eviction\n\nEviction is lazy. Eviction is rare.";
+    let mention = lore.compile("c", mentioning);
+    let before = lore.tree();
+    assert!(
+        lore.ok(&["grow", "--dry-run"])["missing"] == json!([{"name": "Eviction", "references": 2}])
+            && lore.tree() == before
+    );
+    assert_eq!(lore.ok(&["grow"])["created"], json!(["wiki/entities/eviction.md"]));
+    assert_eq!(lore.body("c"), mentioning.replace("Eviction is lazy", "[[entities/eviction|Eviction]] is lazy"));
+    assert_eq!(lore.ok(&["wiki", "blame", "c"])[2]["sources"], json!([mention.source]));
+    assert_eq!(lore.hits("eviction").last().unwrap(), "eviction");
+
+    for fact in ["It drops the oldest key.", "It runs each minute.", "It can be turned off."] {
+        lore.ok(&["remember", fact, "--page", "Eviction"]);
+    }
+    let page = lore.ok(&["wiki", "show", "Eviction"]);
+    assert!(
+        !text(&page["body"]).contains("Placeholder")
+            && page["frontmatter"]["status"] == "stable"
+            && lore.hits("eviction")[0] == "eviction"
+    );
+    assert_eq!(
+        lore.ok(&["grow"])["synthesis_candidates"],
+        json!([{"path": "wiki/entities/eviction.md", "sources": 3}])
+    );
+}
+
+#[test]
+fn health_counts_links_topics_and_entities() {
+    let lore = vault();
+    let health = || lore.ok(&["status"])["growth"]["health"].take();
+    assert_eq!(health(), 0);
+    let steps = [
+        ("a", "source", "", 55),
+        ("b", "topic", "", 70),
+        ("c", "entity", "", 80),
+        ("d", "concept", "[[a]] [[b]] [[c]] [[e]]", 100),
+    ];
+    for (slug, kind, links, expected) in steps {
+        lore.write(&format!("vault/{}", page_path(slug)), format!("---\ntype: {kind}\n---\nText. {links}"));
+        assert_eq!(health(), expected);
+    }
+}
