@@ -13,7 +13,22 @@ pub(crate) fn options() -> serde_saphyr::Options {
 
 /// The error says what is wrong and on which line.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    serde_saphyr::from_str_with_options(text, options()).map_err(|error| error.to_string())
+    serde_saphyr::from_str_with_options(text, options()).map_err(|error| format!("{error}{}", likely_slip(text)))
+}
+
+/// What pasting leaves behind, and a parser's own message does not name. Empty, or a clause to add to that message.
+pub(crate) fn likely_slip(text: &str) -> String {
+    let slips = text.lines().zip(1..).filter_map(|(line, number)| match line.trim_start_matches(' ') {
+        line if line.starts_with("```") && number == 1 => Some("it is wrapped in a code fence".into()),
+        line if line.starts_with('\u{a0}') || line.contains(":\u{a0}") => {
+            Some(format!("line {number} has a no-break space"))
+        }
+        line if line.starts_with("//") && text.starts_with('{') => {
+            Some(format!("line {number} is a // comment, which is not allowed"))
+        }
+        _ => None,
+    });
+    slips.take(1).map(|slip| format!(" ({slip})")).collect()
 }
 
 /// Sorted keys, two-space indent, list items indented under their key, no folding. Nulls in maps are left out.

@@ -103,3 +103,19 @@ fn broken_settings_are_named() {
     lore.write(".config/lore/config.yaml", "default_vault: relative");
     lore.refused(&["vault", "default"], "invalid_user_config");
 }
+
+#[test]
+fn a_slip_of_pasting_is_named() {
+    let lore = vault();
+    let run = lore.prepare(&lore.add("Herons wade."));
+    let slips = [
+        ("```yaml\nsummary: a\n```\n", "code fence"),
+        ("version:\u{a0}1\nsummary: a\n", "line 1 has a no-break space"),
+        ("{\n// why\n\"summary\": \"a\" \"b\"}", "line 2 is a // comment"),
+    ];
+    for (set, slip) in slips {
+        let error =
+            lore.refused(&["compile", "submit", &run, "--file", &lore.write("set.yaml", set)], "invalid_argument");
+        assert!(text(&error["message"]).contains(slip), "{error}");
+    }
+}

@@ -16,7 +16,8 @@ fn answer(mut stream: TcpStream) -> std::io::Result<()> {
     };
     let (head, body) = match request.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default() {
         "/herons" => html("Herons", "<script>track()</script><p>Herons wade in shallow water.</p>"),
-        "/moved" => ("301 Moved\r\nLocation: /herons", Vec::new()),
+        "/moved" => ("301 Moved\r\nLocation: /鹭 a", Vec::new()),
+        "/%E9%B9%AD%20a" => ("302 Found\r\nLocation: herons", Vec::new()),
         "/gbk" => ("200 OK\r\nContent-Type: text/plain; charset=GBK", encoding_rs::GBK.encode("锁").0.into()),
         "/paper" => {
             ("200 OK\r\nContent-Type: application/octet-stream", pdf(&[&line_at(72, 500, "Curlews probe.")], ""))

@@ -38,7 +38,13 @@ pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Error {
         io::ErrorKind::NotFound => Error::new(
             Code::SourceNotFound,
             format!("{} does not exist", path.display()),
-            "Check the path, and that its drive is mounted",
+            match path.to_string_lossy().split_once('/') {
+                Some(("file:", _)) => "Give the path without file://",
+                Some((host, _)) if host.trim_start_matches('.').contains('.') && !Path::new(host).exists() => {
+                    "Check the path; the address of a web page starts with https://"
+                }
+                _ => "Check the path, and that its drive is mounted",
+            },
         ),
         _ => Error::invalid(format!("cannot read {}: {error}", path.display()), "Check the path and its permissions"),
     }

@@ -1,10 +1,11 @@
 //! One web page. An error page or a login page is not knowledge, whatever its status.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lore_engine::decide::sources::MAX_SOURCE_BYTES;
 use lore_engine::{Code, Error, Result};
-use ureq::{Agent, ResponseExt};
+use ureq::http::Response;
+use ureq::{Agent, Body};
 use url::{Host, Url};
 
 use super::file::{decode_declared, extension_of, extract};
@@ -52,16 +53,11 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Gathered> {
         )
     };
 
-    let timeout = gates.timeout.unwrap_or(TIMEOUT);
-    let mut response = agent(&url, timeout).get(url.as_str()).call().map_err(|error| match error {
-        ureq::Error::Timeout(_) => missing(format!("did not answer within {timeout:?}, which LORE_TIMEOUT can raise")),
-        ureq::Error::TooManyRedirects => missing(format!("redirects more than {MAX_REDIRECTS} times")),
-        other => missing(format!("cannot be reached ({other})")),
-    })?;
+    let (mut response, landed) = fetch(url.clone(), gates.timeout.unwrap_or(TIMEOUT)).map_err(missing)?;
     if !response.status().is_success() {
         return Err(missing(format!("answered {}", response.status())));
     }
-    let landed = Url::parse(&response.get_uri().to_string()).unwrap_or_else(|_| url.clone());
+
     let body = response.body_mut();
     if body.content_length().is_some_and(|length| length > MAX_SOURCE_BYTES as u64) {
         return Err(too_large(url.as_str(), MAX_SOURCE_BYTES));
@@ -98,12 +94,30 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Gathered> {
     }
 }
 
+/// The reply, and the address that gave it. ureq's own redirects refuse the raw UTF-8 that browsers accept.
+fn fetch(mut url: Url, timeout: Duration) -> std::result::Result<(Response<Body>, Url), String> {
+    let start = Instant::now();
+    for _ in 0..=MAX_REDIRECTS {
+        let reply = agent(&url, timeout.saturating_sub(start.elapsed())).get(url.as_str()).call();
+        let reply = reply.map_err(|error| match error {
+            ureq::Error::Timeout(_) => format!("did not answer within {timeout:?}, which LORE_TIMEOUT can raise"),
+            other => format!("cannot be reached ({other})"),
+        })?;
+        let Some(location) = reply.headers().get("location").filter(|_| reply.status().is_redirection()) else {
+            return Ok((reply, url));
+        };
+        let next = url.join(&String::from_utf8_lossy(location.as_bytes())).ok();
+        url = next.and_then(|next| as_url(next.as_str())).ok_or("redirects to something that is not a web address")?;
+        url.set_fragment(None);
+    }
+    Err(format!("redirects more than {MAX_REDIRECTS} times"))
+}
+
 fn agent(url: &Url, timeout: Duration) -> Agent {
     // It fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring lacks post-quantum ciphers, but builds quickly, and no credentials are sent")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let config =
-        Agent::config_builder().timeout_global(Some(timeout)).max_redirects(MAX_REDIRECTS).http_status_as_error(false);
+    let config = Agent::config_builder().timeout_global(Some(timeout)).max_redirects(0).http_status_as_error(false);
     let config = config.user_agent(format!("Lore/{VERSION}"));
     let is_local = match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),

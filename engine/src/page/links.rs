@@ -67,6 +67,9 @@ pub(crate) fn rewrite(text: &str, in_table: bool, mut retarget: impl FnMut(&Link
             (Retarget::To(target), Syntax::Wiki) => wiki_edit(written, &link, &target, in_table),
             (Retarget::To(target), _) => markdown_edit(written, is_definition).map(|(start, end)| (start, end, target)),
             (Retarget::Standard { destination, is_picture }, _) => label(written, link.syntax).map(|label| {
+                // After a picture's name, Obsidian takes `200` or `200x100` for its size.
+                let label =
+                    if is_picture && label.chars().all(|c| c.is_ascii_digit() || c == 'x') { "" } else { label };
                 (
                     0,
                     written.len(),

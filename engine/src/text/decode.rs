@@ -24,12 +24,16 @@ pub fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
 }
 
 fn guess(bytes: &[u8]) -> Option<&'static Encoding> {
+    let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
     if bytes.contains(&0) && !has_stray_nul(bytes) {
-        return utf16_without_bom(&bytes[..bytes.len().min(SAMPLE_BYTES)]);
+        return utf16_without_bom(sample).or_else(|| cjk_utf16_without_bom(sample));
     }
     let Err(invalid) = std::str::from_utf8(bytes) else { return Some(UTF_8) };
     if is_mostly_utf8(bytes) {
         return Some(UTF_8);
+    }
+    if let Some(encoding) = cjk_utf16_without_bom(sample) {
+        return Some(encoding);
     }
     // Everything before the first invalid byte may be ASCII, which tells the detector nothing.
     let start = bytes[..invalid.valid_up_to()].iter().rposition(|byte| *byte == b'\n').unwrap_or(0);
@@ -56,6 +60,15 @@ fn utf16_without_bom(sample: &[u8]) -> Option<&'static Encoding> {
     let encoding = if odd > even { UTF_16LE } else { UTF_16BE };
     let one_sided = even.max(odd) > 4 * even.min(odd) && even.max(odd) * 40 >= sample.len().max(80);
     (sample.len().is_multiple_of(2) && one_sided).then_some(encoding)
+}
+
+/// Chinese has few zero bytes, or none. But no other encoding has the bytes of its UTF-16 full stop or line end.
+fn cjk_utf16_without_bom(sample: &[u8]) -> Option<&'static Encoding> {
+    let is_usual = |c: &char| matches!(c, '\t'..='~' | '\u{2010}'..='\u{2027}' | '\u{3000}'..='\u{30ff}' | '\u{4e00}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
+    [UTF_16LE, UTF_16BE].into_iter().filter(|_| sample.len().is_multiple_of(2)).find(|encoding| {
+        let (text, _) = encoding.decode_without_bom_handling(sample);
+        text.contains(['\n', '。', '，']) && text.chars().filter(is_usual).count() * 100 >= text.chars().count() * 98
+    })
 }
 
 /// A few NULs in what is otherwise UTF-8 are a slip, not a sign of a binary file or of UTF-16.
@@ -86,6 +99,9 @@ mod tests {
             (chinese, chinese.replace('\n', "\r\n").into_bytes()),
             (chinese, chinese.replace('\n', "\r").into_bytes()),
             (chinese, utf16(&format!("\u{feff}{chinese}"), u16::to_le_bytes)),
+            (chinese, utf16(chinese, u16::to_le_bytes)),
+            (chinese, utf16(chinese, u16::to_be_bytes)),
+            (&chinese[13..76], utf16(&chinese[13..76], u16::to_le_bytes)),
             (chinese, encoding_rs::GBK.encode(chinese).0.into_owned()),
             (french, utf16(french, u16::to_be_bytes)),
             (french, encoding_rs::WINDOWS_1252.encode(french).0.into_owned()),

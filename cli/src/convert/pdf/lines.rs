@@ -21,9 +21,9 @@ pub(super) struct Line {
 
 impl Line {
     fn of(span: TextSpan) -> Self {
-        // Ligatures would hide `fi` from a search.
-        let ligatures = [("ﬀ", "ff"), ("ﬁ", "fi"), ("ﬂ", "fl"), ("ﬃ", "ffi"), ("ﬄ", "ffl")];
-        let text = ligatures.iter().fold(span.text, |text, (joined, apart)| text.replace(joined, apart));
+        // Ligatures would hide `fi` from a search. The standard fonts keep a bullet at DEL.
+        let glyphs = [("ﬀ", "ff"), ("ﬁ", "fi"), ("ﬂ", "fl"), ("ﬃ", "ffi"), ("ﬄ", "ffl"), ("\u{7f}", "•")];
+        let text = glyphs.iter().fold(span.text, |text, (joined, apart)| text.replace(joined, apart));
         let (left, right, y) = (span.bbox.x, span.bbox.x + span.bbox.width, span.bbox.y);
         let fonts = vec![(span.font_name, text.chars().count())];
         Self {
@@ -49,8 +49,8 @@ impl Line {
         // pdf_oxide moves a superscript down to the baseline, so only its size tells.
         let is_raised = next.size < 0.9 * self.size && next.y >= self.y;
         self.text.extend((is_raised && is_power(&self.text, &next.text)).then_some('^'));
-        // A superscript is not the line's size.
-        if next.size > self.size && next.text.len() > self.text.len() {
+        // Neither a superscript nor a bullet is the line's size.
+        if (next.size > self.size && next.text.len() > self.text.len()) || !self.text.contains(char::is_alphanumeric) {
             (self.size, self.y) = (next.size, next.y);
         }
         self.text += &next.text;

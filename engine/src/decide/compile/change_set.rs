@@ -150,7 +150,9 @@ impl ChangeSet {
             typed(&mut serde_json::Deserializer::from_str(text), &mut pointer).map_err(|error| error.to_string())
         } else if let Err(cause) = yaml::parse::<IgnoredAny>(text) {
             let as_json = json.err().filter(|_| text.trim_start().starts_with('{'));
-            return Err(Unreadable::Syntax(brief(&as_json.map_or(cause, |error| error.to_string()))));
+            return Err(Unreadable::Syntax(brief(
+                &as_json.map_or(cause, |error| format!("{error}{}", yaml::likely_slip(text))),
+            )));
         } else {
             serde_saphyr::with_deserializer_from_str_with_options(text, yaml::options(), |yaml| {
                 typed(yaml, &mut pointer)
