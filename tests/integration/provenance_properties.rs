@@ -240,6 +240,29 @@ fn an_undo_leaves_a_page_where_it_made_way_for_another() {
     assert_each_step_can_be_undone(steps.map(|(op, who)| Step { op, who, page: 1, pick: pick(op) }).into());
 }
 
+#[test]
+fn work_done_while_a_write_was_undone_does_not_block_undoing_it_again() {
+    use Op::{Append, Merge, Tag, UndoAny};
+    let before = [
+        (Tag, 0, 0, 268),
+        (Append, 0, 0, 0),
+        (Append, 0, 0, 0),
+        (Append, 1, 0, 384),
+        (Append, 0, 0, 0),
+        (Tag, 0, 0, 0),
+    ];
+    let undone = [
+        (UndoAny, 0, 0, 240),
+        (Append, 0, 1, 0),
+        (Tag, 0, 0, 0),
+        (Merge, 0, 0, 338),
+        (Tag, 0, 0, 0),
+        (Append, 0, 0, 0),
+    ];
+    let steps = before.into_iter().chain(undone).chain([(UndoAny, 0, 0, 654)]);
+    assert_each_step_can_be_undone(steps.map(|(op, who, page, pick)| Step { op, who, page, pick }).collect());
+}
+
 proptest! {
     #![proptest_config(seeded(120))]
 

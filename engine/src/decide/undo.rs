@@ -117,6 +117,10 @@ fn blockers(log: &VaultLog, targets: &[Hash], options: Options) -> Result<BTreeS
         }
     }
     for page in pages {
+        // A page that only returns to how it once stood leaves nothing hanging.
+        if History::load(log, &after, page)?.earlier_with_same_inputs().is_some() {
+            continue;
+        }
         let writes = History::load(log, &before, page)?.writes;
         for (n, earlier) in writes.iter().enumerate().filter(|(_, write)| ending.contains(&write.at.id)) {
             let later = writes[n + 1..].iter().filter(|later| later.live && !ending.contains(&later.at.id));

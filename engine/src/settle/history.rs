@@ -105,7 +105,7 @@ impl<'a> History<'a> {
         self.revisions.first().map(|first| first.at).unwrap_or_default()
     }
 
-    pub(super) fn earlier_with_same_inputs(&self) -> Option<&RevisionRef> {
+    pub(crate) fn earlier_with_same_inputs(&self) -> Option<&RevisionRef> {
         self.revisions.iter().rev().find(|earlier| earlier.inputs == self.inputs)
     }
 
