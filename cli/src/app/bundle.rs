@@ -51,13 +51,7 @@ pub(crate) fn import(context: &Context, folder: &Path) -> Result<Appended<Import
             "Give the folder that holds the wiki",
         ));
     }
-    let listed = collect::expand(&[folder.to_string_lossy().into()], &gates);
-    if let Some(failure) = listed.failed.first() {
-        return Err(Error::invalid(
-            format!("{} cannot be read whole", folder.display()),
-            failure.reason.trim_end_matches('.'),
-        ));
-    }
+    let listed = collect::expand_whole(folder, &gates)?;
     let sizes = listed.found.iter().filter_map(|found| found.path.as_ref()?.metadata().ok()).map(|file| file.len());
     if sizes.filter(|size| *size <= MAX_SOURCE_BYTES as u64).sum::<u64>() > MAX_IMPORT_BYTES {
         return Err(Error::invalid(

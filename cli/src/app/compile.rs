@@ -104,7 +104,7 @@ pub(crate) fn prepare(context: &Context, subject: Subject) -> Result<Prepared> {
     };
     let text = packet::text_of(&vault.log, &capture)?;
     let part = match &flagged {
-        Some(page) => packet::part_for_review(&vault.log, &capture, page)?,
+        Some(page) => packet::part_for_review(&vault.log, &text, page)?,
         None => next_part(&parts(&text), &vault.log.compiled_parts(&capture.source, &capture.snapshot)?),
     };
     let (text, review) = (part.map_or(&*text, |part| &text[part.span()]).to_owned(), flagged.map(|page| page.path));

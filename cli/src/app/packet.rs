@@ -186,19 +186,17 @@ pub(crate) fn text_of(log: &VaultLog, capture: &Capture) -> Result<String> {
     )
 }
 
-fn input(log: &VaultLog, source: &Source, capture: &Capture, part: Option<Part>) -> Result<Input> {
-    let text = text_of(log, capture)?;
+fn input(source: &Source, capture: &Capture, text: String, part: Option<Part>) -> Input {
     let content = part.and_then(|part| text.get(part.span())).map(String::from).unwrap_or(text);
-    Ok(Input { source: source.into(), snapshot: capture.into(), content, part, page_starts: capture.pages.clone() })
+    Input { source: source.into(), snapshot: capture.into(), content, part, page_starts: capture.pages.clone() }
 }
 
 /// The part of a long source that has the most to say about a page.
-pub(crate) fn part_for_review(log: &VaultLog, capture: &Capture, page: &Page) -> Result<Option<Part>> {
-    let (text, flagged) =
-        (text_of(log, capture)?, flags_of(log, page)?.into_iter().map(|flag| flag.text + "\n").collect::<String>());
+pub(crate) fn part_for_review(log: &VaultLog, text: &str, page: &Page) -> Result<Option<Part>> {
+    let flagged: String = flags_of(log, page)?.into_iter().map(|flag| flag.text + "\n").collect();
     let query = Query::new(&flagged);
     let best_line = |part: &Part| text[part.span()].lines().map(|line| query.terms_in(line).len()).max();
-    Ok(parts(&text).into_iter().rev().max_by_key(best_line))
+    Ok(parts(text).into_iter().rev().max_by_key(best_line))
 }
 
 /// The sources that a page rests on and that can still be cited, in the order that it came to cite them.
@@ -230,10 +228,15 @@ pub(crate) fn packet(vault: &Vault, run: &PreparedRun) -> Result<Packet> {
     let review = |page: Page| {
         let others = live_sources(log, &page)?.into_iter().filter(|other| other.id() != source.id());
         let other_inputs = others
-            .map(|other| input(log, &other, other.latest(), part_for_review(log, other.latest(), &page)?))
+            .map(|other| {
+                let text = text_of(log, other.latest())?;
+                let part = part_for_review(log, &text, &page)?;
+                Ok(input(&other, other.latest(), text, part))
+            })
             .collect::<Result<_>>()?;
         Ok(Review { flags: flags_of(log, &page)?.into_iter().map(Into::into).collect(), path: page.path, other_inputs })
     };
+    let capture = source.find_snapshot(&run.snapshot)?;
     Ok(Packet {
         version: FORMAT,
         run_id: run.run.clone(),
@@ -243,7 +246,7 @@ pub(crate) fn packet(vault: &Vault, run: &PreparedRun) -> Result<Packet> {
             base_revision: Revision::new(vault, run.wiki_revision),
             schema_version: FORMAT,
         },
-        input: input(log, &source, source.find_snapshot(&run.snapshot)?, run.part)?,
+        input: input(&source, capture, text_of(log, capture)?, run.part),
         candidates,
         policies: Policies {
             allowed_page_types: profile.page_types,

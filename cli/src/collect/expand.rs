@@ -76,6 +76,18 @@ pub(crate) fn expand(inputs: &[String], gates: &Gates) -> Expanded {
     walk.out
 }
 
+/// A folder's files, or an error if any part of it cannot be listed: a snapshot or an import would silently lack it.
+pub(crate) fn expand_whole(folder: &Path, gates: &Gates) -> Result<Expanded> {
+    let listed = expand(&[folder.to_string_lossy().into()], gates);
+    match listed.failed.first() {
+        Some(failure) => Err(Error::invalid(
+            format!("{} cannot be read whole", folder.display()),
+            failure.reason.trim_end_matches('.'),
+        )),
+        None => Ok(listed),
+    }
+}
+
 impl Walk<'_> {
     fn input(&mut self, input: &str) -> Result<()> {
         if let Some(url) = as_url(input) {

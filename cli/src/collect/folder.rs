@@ -9,7 +9,7 @@ use lore_engine::{Code, Error, Result};
 
 use super::file::{extension_of, extract};
 use super::read::too_large;
-use super::{Found, Gates, Gathered, LeftOut, expand, file_uri, name_of, read_limited, real_path, repository};
+use super::{Found, Gates, Gathered, LeftOut, expand_whole, file_uri, name_of, read_limited, real_path, repository};
 
 /// Lore leaves these out, and a snapshot's id depends on what is in it.
 const GENERATED_FOLDERS: [&str; 6] = [".git", ".lore", "node_modules", "dist", "build", "coverage"];
@@ -19,14 +19,7 @@ pub(super) fn directory(given: &Path, gates: &Gates) -> Result<Gathered> {
     if !real.is_dir() {
         return Err(Error::invalid(format!("{} is not a folder", given.display()), "Use --kind file"));
     }
-    let listed = expand(&[given.to_string_lossy().into()], gates);
-    // A snapshot without a folder that could not be listed would say that its files are gone.
-    if let Some(failure) = listed.failed.first() {
-        return Err(Error::invalid(
-            format!("{} cannot be read whole", given.display()),
-            failure.reason.trim_end_matches('.'),
-        ));
-    }
+    let listed = expand_whole(given, gates)?;
     snapshot("directory", &real, format!("# 目录快照：{}\n", name_of(&real)), listed.found, listed.skipped, gates)
 }
 

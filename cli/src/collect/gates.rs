@@ -66,26 +66,19 @@ impl Gates {
     /// A single file is tested against the lists of the folders above it. The vault's list sees its name and its folder's.
     pub(super) fn refuse_ignored(&self, path: &Path) -> Result<()> {
         let folder = path.parent().unwrap_or(path);
-        let outermost = folder.ancestors().filter(|above| above.join(IGNORE_FILE).is_file()).last();
-        let mut reason = None;
-        for top in [
-            outermost,
-            folder.parent().filter(|_| outermost.is_none_or(|top| top == folder)),
-            Some(folder).filter(|_| outermost.is_none()),
-        ] {
-            if let Some((top, within)) = top.and_then(|top| Some((top, path.strip_prefix(top).ok()?))) {
-                let name = within.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
-                reason = reason.or(self.rules_within(top).reason_to_ignore(&name)?);
+        let tops = match folder.ancestors().filter(|above| above.join(IGNORE_FILE).is_file()).last() {
+            None => [folder.parent(), Some(folder)],
+            Some(outermost) if outermost == folder => [Some(folder), folder.parent()],
+            outermost => [outermost, None],
+        };
+        for top in tops.into_iter().flatten() {
+            let within = path.iter().skip(top.iter().count()).map(|part| part.to_string_lossy());
+            if let Some(reason) = self.rules_within(top).reason_to_ignore(&within.collect::<Vec<_>>().join("/"))? {
+                let cause = format!("{} is {reason}", path.display());
+                return Err(Error::new(Code::IgnoredSource, cause, "Change that rule to add it"));
             }
         }
-        match reason {
-            Some(reason) => Err(Error::new(
-                Code::IgnoredSource,
-                format!("{} is {reason}", path.display()),
-                "Change that rule to add it",
-            )),
-            None => Ok(()),
-        }
+        Ok(())
     }
 }
 

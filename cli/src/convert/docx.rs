@@ -15,6 +15,8 @@ const MAX_EXPANDED_BYTES: u64 = 200 << 20;
 const MAX_DEPTH: usize = 256;
 /// Deleted or moved-away text, field codes, the old form of a drawing, and what a paragraph used to look like.
 const UNSHOWN: [&str; 5] = ["del", "moveFrom", "instrText", "Fallback", "pPrChange"];
+/// Formatting that takes a run out of what the document says.
+const HIDING_LOOKS: [&str; 3] = ["strike", "dstrike", "vanish"];
 
 /// An XML element, by local names. Only `t` elements have text.
 #[derive(Default)]
@@ -46,7 +48,7 @@ impl Element {
             "t" => self.text.clone(),
             "tab" | "br" | "cr" => " ".into(),
             "noBreakHyphen" => "-".into(),
-            "r" if ["strike", "dstrike", "vanish"].iter().any(|look| self.looks(look)) => String::new(),
+            "r" if HIDING_LOOKS.iter().any(|look| self.looks(look)) => String::new(),
             "f" => format!("{}/{}", self.operand("num"), self.operand("den")),
             "sSup" => format!("{}^{}", self.operand("e"), self.operand("sup")),
             name => {
@@ -159,7 +161,7 @@ fn parse(xml: &str) -> Result<Element, String> {
         let parent = open.last_mut().ok_or("it closes more than it opens")?;
         // Formatting of runs is most of a document, and little of it changes what is said.
         let is_kept = |closed: &Element| match parent.name.as_str() {
-            "rPr" => ["strike", "dstrike", "vanish", "vertAlign"].contains(&closed.name.as_str()),
+            "rPr" => closed.name == "vertAlign" || HIDING_LOOKS.contains(&closed.name.as_str()),
             _ => !(UNSHOWN.contains(&closed.name.as_str()) || (closed.name == "rPr" && closed.children.is_empty())),
         };
         let closed = closed.filter(is_kept);

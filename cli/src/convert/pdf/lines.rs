@@ -123,12 +123,12 @@ fn gutter(lines: &[Line]) -> Option<f32> {
         .map(|percent| (percent.abs_diff(50), left + width * f32::from(percent) / 100.0))
         .min_by_key(|(off, at)| (crossing(*at), *off))?
         .1;
-    let (before, after) =
-        (long().filter(|line| line.right <= at).count(), long().filter(|line| line.left >= at).count());
+    let first: Vec<&Line> = long().filter(|line| line.right <= at).collect();
+    let second: Vec<&Line> = long().filter(|line| line.left >= at).collect();
+    let (before, after) = (first.len(), second.len());
     // The cells of a table stand well apart, and end no sentence.
-    let (first, second): (Vec<&Line>, Vec<&Line>) = long().partition(|line| line.right <= at);
-    let gap = second.iter().map(|line| line.left).filter(|left| *left >= at).reduce(f32::min)?
-        - first.iter().map(|line| line.right).reduce(f32::max)?;
+    let gap =
+        second.iter().map(|line| line.left).reduce(f32::min)? - first.iter().map(|line| line.right).reduce(f32::max)?;
     let is_table = gap > width / 8.0 && !first.iter().any(|line| line.text.contains(['.', ',', '。', '，']));
     (before.min(after) >= 5 && crossing(at) < before + after && !is_table).then_some(at)
 }
