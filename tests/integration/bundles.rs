@@ -112,3 +112,17 @@ fn an_imported_link_means_the_page_that_came_with_it() {
         assert!(exported.contains(target), "{exported}");
     }
 }
+
+#[test]
+fn a_secret_typed_into_an_attachment_stays_out_of_the_log() {
+    let lore = vault();
+    lore.write("other/a.md", "Herons.");
+    lore.write("other/settings.txt", "none");
+    lore.ok(&["import", "other"]);
+    let (path, before) = (lore.root.join("wiki/settings.txt"), lore.ok(&["log"]));
+    let typed = format!("token: ghp_{}", "aB3d".repeat(9));
+    std::fs::write(&path, &typed).unwrap();
+    let reply = lore.run(&["status"]).json.to_string();
+    assert!(reply.contains("github_token on line 1") && !reply.contains("aB3d"), "{reply}");
+    assert_eq!((lore.ok(&["log"]), std::fs::read_to_string(path).unwrap()), (before, typed));
+}

@@ -25,10 +25,15 @@ pub fn refusal(bytes: &[u8]) -> Option<String> {
         return Some("it is larger than 16 MiB; split it".into());
     }
     let Some(text) = decode(bytes) else { return Some("it is not text; save it as UTF-8".into()) };
-    if let Err(error) = secrets::refuse(&*text, "it", "") {
-        return Some(format!("{}; remove the secret", error.cause));
+    if let Some(reason) = secret_refusal(text.as_bytes()) {
+        return Some(reason);
     }
     crate::page::has_conflict_markers(&text).then(|| "it holds conflict markers; resolve them".into())
+}
+
+/// The part of [`refusal`] that holds for attachments too.
+pub fn secret_refusal(bytes: &[u8]) -> Option<String> {
+    secrets::refuse(bytes, "it", "").err().map(|error| format!("{}; remove the secret", error.cause))
 }
 
 /// Each edit is a transaction of its own, so that taking one back leaves the others.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use lore_engine::decide::capture::{HandEdit, refusal};
+use lore_engine::decide::capture::{HandEdit, refusal, secret_refusal};
 use lore_engine::decide::sources::MAX_SOURCE_BYTES;
 use lore_engine::events::PageId;
 use lore_engine::page::FrontMatter;
@@ -143,7 +143,10 @@ impl Files<'_> {
             Some(bytes) if bytes.len() > MAX_SOURCE_BYTES => {
                 scan.held.push(Held { path, reason: "it is larger than 100 MiB".into() })
             }
-            bytes => scan.edits.push(HandEdit { base: None, path, bytes }),
+            bytes => match bytes.as_deref().and_then(secret_refusal) {
+                Some(reason) => scan.held.push(Held { path, reason }),
+                None => scan.edits.push(HandEdit { base: None, path, bytes }),
+            },
         }
         Ok(())
     }
