@@ -84,6 +84,8 @@ theme.addEventListener("click", () => {
   show(true);
 });
 
+// The first reply has set the cookie, so the token can leave the address before anyone copies it.
+history.replaceState(history.state, "", location.pathname + location.hash);
 history.scrollRestoration = "manual";
 addEventListener("click", ({ target }) => {
   const link = target instanceof Element ? target.closest("a") : null;

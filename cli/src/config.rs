@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lore_engine::text::decode;
+use lore_engine::text::{decode, one_line, shorten};
 use lore_engine::{Code, Error, Result, yaml};
 use lore_projections::disk::Disk;
 use serde_json::{Map, Value, json};
@@ -43,6 +43,11 @@ impl UserConfig {
 
     pub(crate) fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub(crate) fn unknown_keys(&self) -> impl Iterator<Item = String> {
+        let unknown = self.values.keys().filter(|key| !["version", "default_vault", "model"].contains(&key.as_str()));
+        unknown.map(|key| shorten(&one_line(key), 40))
     }
 
     pub(crate) fn has(&self, key: &str) -> bool {

@@ -2,16 +2,29 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use lore_engine::text::{one_line, shorten};
 use lore_engine::{Code, Error, Hash, Result, Timestamp};
 
+use url::Url;
+
 use crate::config::UserConfig;
 
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MAX_CLIMB: usize = 64;
+const VARIABLES: &str = "ROOT HOME ACTOR TIMEOUT LARK_CLI_BIN MCP_BUDGET DASHBOARD_TOKEN MODEL MODEL_PROVIDER MODEL_URL \
+    MODEL_API_KEY MODEL_COMMAND MODEL_TIMEOUT MODEL_RETRIES MODEL_PARALLEL MODEL_MAX_OUTPUT_TOKENS MODEL_CONTEXT_TOKENS";
+
+/// Gives the time and random bytes, in place of the machine's.
+type Chance = fn() -> (Timestamp, Hash);
+static FIXED_CHANCE: OnceLock<Chance> = OnceLock::new();
+
+/// For the binary that the tests run, whose ids and times must be the same each time.
+pub fn fix_chance(chance: Chance) {
+    FIXED_CHANCE.get_or_init(|| chance);
+}
 
 pub(crate) struct Context {
     /// From `--root` or `LORE_ROOT`.
@@ -29,6 +42,7 @@ pub(crate) struct Context {
     /// From `LORE_TIMEOUT`: how long a download, a converter, git, a model or `lark-cli` may take.
     pub timeout: Option<Duration>,
     pub lark_cli: PathBuf,
+    pub dashboard_token: Option<String>,
     notices: Mutex<Vec<String>>,
 }
 
@@ -57,7 +71,8 @@ impl Context {
             operation,
             timeout: timeout.flatten(),
             lark_cli: path("LORE_LARK_CLI_BIN").unwrap_or_else(|| "lark-cli".into()),
-            notices: Mutex::new(ignored.into_iter().collect()),
+            dashboard_token: env::var("LORE_DASHBOARD_TOKEN").ok().filter(|token| !token.trim().is_empty()),
+            notices: Mutex::new(ignored.into_iter().chain(mistyped_variables()).collect()),
         }
     }
 
@@ -67,7 +82,12 @@ impl Context {
 
     /// None where there is no home folder to keep one in.
     pub(crate) fn config_if_any(&self) -> Result<Option<UserConfig>> {
-        self.config_folder.as_ref().map(|folder| UserConfig::load(&folder.join("config.yaml"))).transpose()
+        let Some(folder) = &self.config_folder else { return Ok(None) };
+        let config = UserConfig::load(&folder.join("config.yaml"))?;
+        for key in config.unknown_keys() {
+            self.notice(format!("{}: there is no setting {key}, so it has no effect.", config.path().display()));
+        }
+        Ok(Some(config))
     }
 
     /// For a command whose main job is something else, so it says which vault it displaced.
@@ -117,6 +137,22 @@ impl Context {
         self.home.as_deref().ok_or_else(none)
     }
 
+    /// A path or a `file:` address as a page may show it: from `~`, if it is in this or any other user's home folder.
+    pub(crate) fn without_home(&self, place: &str) -> String {
+        let path = place.strip_prefix("file://").unwrap_or(place);
+        let home = self.home.iter().flat_map(|home| [Some(home.clone()), dunce::canonicalize(home).ok()]).flatten();
+        let spellings = home.flat_map(|home| {
+            [Url::from_file_path(&home).ok().map(|url| url.path().into()), Some(home.display().to_string())]
+        });
+        let own =
+            spellings.flatten().find_map(|home: String| path.strip_prefix(&home).filter(|rest| rest.starts_with('/')));
+        let anyones = || {
+            let within = ["/home/", "/Users/", "/C:/Users/"].iter().find_map(|homes| path.strip_prefix(homes))?;
+            within.find('/').map(|at| &within[at..])
+        };
+        own.or_else(anyones).map_or(place.into(), |rest| format!("~{rest}"))
+    }
+
     /// Beside the settings, where no agent looks for Skills.
     pub(crate) fn place_for_replaced_skills(&self) -> Result<PathBuf> {
         let place = self.config_folder.as_ref().ok_or_else(no_home)?.join("replaced-skills");
@@ -141,11 +177,26 @@ impl Context {
     }
 }
 
+/// A notice for each variable that is nearly one of ours.
+fn mistyped_variables() -> impl Iterator<Item = String> {
+    env::vars_os().filter_map(|(name, _)| {
+        let given = name.to_str()?.strip_prefix("LORE_")?;
+        let (distance, meant) =
+            VARIABLES.split_whitespace().map(|known| (strsim::osa_distance(given, known), known)).min()?;
+        let is_near = distance == 1 || (distance > 1 && given.starts_with("MODEL_"));
+        is_near.then(|| format!("There is no setting LORE_{given}, so it has no effect. The nearest is LORE_{meant}."))
+    })
+}
+
 pub(crate) fn now() -> Timestamp {
-    Timestamp(SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64))
+    let real = || Timestamp(SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64));
+    FIXED_CHANCE.get().map_or_else(real, |chance| chance().0)
 }
 
 pub(crate) fn random() -> Result<Hash> {
+    if let Some(chance) = FIXED_CHANCE.get() {
+        return Ok(chance().1);
+    }
     let mut bytes = Hash::default();
     getrandom::fill(&mut bytes.0).map_err(Error::internal)?;
     Ok(bytes)
@@ -153,7 +204,7 @@ pub(crate) fn random() -> Result<Hash> {
 
 /// Below 2^53, so that JSON readers keep it exact.
 pub(crate) fn random_number() -> Result<u64> {
-    Ok(getrandom::u64().map_err(Error::internal)? >> 11)
+    Ok(random()?.0[..8].iter().fold(0, |number, byte| number << 8 | u64::from(*byte)) >> 11)
 }
 
 /// An id in Lore's form: a prefix and sixteen random digits.

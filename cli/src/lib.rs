@@ -16,5 +16,8 @@ mod git;
 mod http;
 mod mcp;
 mod model;
+mod model_cache;
 
 pub use commands::run;
+#[doc(hidden)]
+pub use context::fix_chance;

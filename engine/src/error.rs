@@ -68,6 +68,11 @@ impl Error {
         Self { damaged_file: Some(file.to_owned()), ..error }
     }
 
+    pub fn out_of_memory() -> Self {
+        let next_step = "Nothing is damaged; free some memory or raise its limit, then run the command again";
+        Self::new(Code::StorageError, "there is not enough memory", next_step)
+    }
+
     pub fn newer_format(what: impl Display) -> Self {
         let cause = format!("{what} was written by a newer release of lore");
         Self::new(Code::UnsupportedVaultVersion, cause, "Upgrade lore, then run the command again")

@@ -88,3 +88,8 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 pub(crate) fn lore_id(prefix: &str, parts: &[&str]) -> String {
     format!("{prefix}_{}", &sha256(parts.join("\0"))[..12])
 }
+
+/// An id for a page or a block, which stays below 2^53.
+pub(crate) fn small_id(bytes: &[u8]) -> u64 {
+    Hash::of(bytes).0[..8].iter().fold(0, |id, byte| id << 8 | u64::from(*byte)) >> 12
+}

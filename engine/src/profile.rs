@@ -4,10 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::log::FORMAT;
+use crate::text::{one_line, shorten};
 use crate::yaml;
 
 const PAGE_TYPES: [&str; 9] =
     ["concept", "entity", "decision", "playbook", "pattern", "synthesis", "source", "topic", "analysis"];
+
+/// The first is the default.
+const RAW_FALLBACKS: [&str; 3] = ["when_evidence_is_insufficient", "always", "never"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Profile {
@@ -70,7 +74,7 @@ impl Default for Profile {
             merge: Merge { strategy: "upsert_first".into() },
             query: Query {
                 wiki_first: true,
-                raw_fallback: "when_evidence_is_insufficient".into(),
+                raw_fallback: RAW_FALLBACKS[0].into(),
                 max_candidate_pages: 20,
                 max_raw_evidence: 5,
                 minimum_wiki_score: 4.into(),
@@ -91,7 +95,7 @@ impl Default for Profile {
 }
 
 impl Profile {
-    /// Lays `text` over the defaults. A value of the wrong type keeps its default, and its key is returned.
+    /// Lays `text` over the defaults. Also returns, for each setting that cannot be obeyed, what is wrong with it.
     pub fn parse(text: &str) -> Result<(Self, Vec<String>), String> {
         let given: Value = yaml::parse(text)?;
         if !(given.is_object() || given.is_null()) {
@@ -100,17 +104,41 @@ impl Profile {
         let mut merged = serde_json::to_value(Self::default()).map_err(|error| error.to_string())?;
         let mut ignored = Vec::new();
         for (pointer, value) in leaves(&given, String::new()) {
-            let mut attempt = merged.clone();
-            let Some(slot) = attempt.pointer_mut(&pointer) else { continue };
-            *slot = coerced(value, slot);
+            let (key, mut attempt) = (shorten(&one_line(&pointer[1..].replace('/', ".")), 60), merged.clone());
+            let Some(slot) = attempt.pointer_mut(&pointer) else {
+                ignored.push(format!("there is no setting {key}, so it has no effect"));
+                continue;
+            };
+            *slot = if key == "query.raw_fallback" { raw_fallback(value) } else { coerced(value, slot) };
             match Self::deserialize(&attempt) {
                 Ok(_) => merged = attempt,
-                Err(_) => ignored.push(pointer.trim_start_matches('/').replace('/', ".")),
+                Err(_) if key == "query.raw_fallback" => {
+                    ignored.push(format!("{key} must be one of {}, so its default is used", RAW_FALLBACKS.join(", ")))
+                }
+                Err(_) => ignored.push(format!("the value of {key} is of the wrong kind, so its default is used")),
             }
         }
         let mut profile = Self::deserialize(&merged).map_err(|error| error.to_string())?;
-        profile.page_types.retain(|name| PAGE_TYPES.contains(&name.as_str()));
+        profile.page_types.iter_mut().for_each(|name| *name = plain_word(name));
+        for unknown in profile.page_types.extract_if(.., |name| !PAGE_TYPES.contains(&name.as_str())) {
+            ignored.push(format!("page_types lists `{}`, which is no page type", shorten(&unknown, 40)));
+        }
         Ok((profile, ignored))
+    }
+}
+
+/// As settings are spelled: `Raw-Fallback` is `raw_fallback`.
+fn plain_word(word: &str) -> String {
+    one_line(word).to_lowercase().replace(['-', ' '], "_")
+}
+
+/// Null if `value` means none of them.
+fn raw_fallback(value: &Value) -> Value {
+    match plain_word(&value.as_str().map_or_else(|| value.to_string(), String::from)).as_str() {
+        "off" | "no" | "false" | "none" => "never".into(),
+        "auto" => RAW_FALLBACKS[0].into(),
+        word if RAW_FALLBACKS.contains(&word) => word.into(),
+        _ => Value::Null,
     }
 }
 
@@ -129,9 +157,10 @@ fn coerced(value: &Value, default: &Value) -> Value {
 fn leaves(value: &Value, pointer: String) -> Vec<(String, &Value)> {
     match value {
         Value::Null => Vec::new(),
-        Value::Object(map) => {
-            map.iter().flat_map(|(key, value)| leaves(value, format!("{pointer}/{}", key.to_lowercase()))).collect()
-        }
+        Value::Object(map) => map
+            .iter()
+            .flat_map(|(key, value)| leaves(value, format!("{pointer}/{}", plain_word(key).replace('.', "/"))))
+            .collect(),
         _ => vec![(pointer, value)],
     }
 }
@@ -146,6 +175,17 @@ mod tests {
         let (profile, ignored) = Profile::parse(text).unwrap();
         assert_eq!((profile.compile.max_changes, profile.compile.max_new_pages), (40, 2));
         assert!(!profile.usage.tracking_enabled);
-        assert_eq!(ignored, ["compile.max_changes"]);
+        assert!(ignored[0].contains("compile.max_changes") && ignored[1].contains("no setting mine"), "{ignored:?}");
+    }
+
+    #[test]
+    fn a_setting_in_another_spelling_is_obeyed_and_an_unknown_value_is_named() {
+        for text in ["query: {raw_fallback: Never}", "query: {Raw-Fallback: off}", "query.raw_fallback: false"] {
+            let (profile, ignored) = Profile::parse(text).unwrap();
+            assert_eq!((profile.query.raw_fallback.as_str(), ignored.len()), ("never", 0), "{text}");
+        }
+        for text in ["query: {raw_fallback: nevr}", "raw_fallback: never", "page_types: [concpet]"] {
+            assert_eq!(Profile::parse(text).unwrap().1.len(), 1, "{text}");
+        }
     }
 }

@@ -16,13 +16,22 @@ pub struct Cache {
 impl Cache {
     /// A cache that is damaged, or of another release, starts again empty.
     pub fn open(path: &Path) -> Result<Self> {
-        match Store::open(path) {
+        Self::usable(Store::open(path), path)
+    }
+
+    fn usable(opened: Result<Store>, path: &Path) -> Result<Self> {
+        match opened {
             Ok(rows) if !rows.is_outdated(VERSION) => Ok(Self { rows }),
             Err(error) if error.damaged_file.is_none() && error.code != lore_engine::Code::UnsupportedVaultVersion => {
                 Err(error)
             }
             _ => Ok(Self::empty(path)),
         }
+    }
+
+    /// The same, but nothing is written to the file.
+    pub fn open_unchanged(path: &Path) -> Result<Self> {
+        Self::usable(Store::open_unchanged(path), path)
     }
 
     pub fn empty(path: &Path) -> Self {

@@ -104,24 +104,37 @@ impl Disk {
         Ok(())
     }
 
+    /// Every plain file under `folder`, hidden ones too, but for those of a git repository.
+    pub fn every_file(&self, folder: &str) -> Result<Vec<String>> {
+        let is_folder = self.metadata(folder)?.is_some_and(|found| found.is_dir());
+        let (mut open, mut files) = (Vec::from_iter(is_folder.then(|| folder.to_owned())), Vec::new());
+        while let Some(folder) = open.pop() {
+            for entry in fs::read_dir(self.path(&folder)).map_err(self.failed("list", &folder))?.flatten() {
+                let path = format!("{folder}/{}", entry.file_name().display());
+                match entry.file_type() {
+                    Ok(kind) if kind.is_dir() && entry.file_name() != ".git" => open.push(path),
+                    Ok(kind) if kind.is_file() => files.push(path),
+                    _ => {}
+                }
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+
     pub fn make_folder(&self, folder: &str) -> Result<()> {
         self.refuse_links(folder)?;
         fs::create_dir_all(self.path(folder)).map_err(self.failed("create", folder))
     }
 
-    /// Replaces a file in one step. Its time is set a tick back, so that any later edit gives it another.
+    /// Replaces a file in one step, and keeps its permissions. Its time is set a tick back, so that any later edit gives it another.
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         self.replace(path, bytes, |file| file.set_modified(SystemTime::now() - CLOCK_TICK))
     }
 
-    /// The same, and the file is on the disk when this returns. It keeps its permissions, since settings may hold a key.
+    /// The same, and the file is on the disk when this returns.
     pub fn write_durably(&self, path: &str, bytes: &[u8]) -> Result<()> {
-        let permissions = fs::metadata(self.path(path)).map(|old| old.permissions()).ok().filter(|_| cfg!(unix));
-        self.replace(path, bytes, |file| {
-            // Not every file system has them.
-            let _ = permissions.clone().map(|permissions| file.set_permissions(permissions));
-            file.sync_all()
-        })?;
+        self.replace(path, bytes, File::sync_all)?;
         self.sync_folder(names::folder(path))
     }
 
@@ -134,6 +147,10 @@ impl Disk {
                 let _ = fs::remove_file(&partial);
                 fs::create_dir_all(&folder).and_then(|()| File::create_new(&partial))
             })?;
+            if let Some(old) = fs::metadata(&target).ok().filter(|_| cfg!(unix)) {
+                // Not every file system has permissions.
+                let _ = file.set_permissions(old.permissions());
+            }
             file.write_all(bytes)?;
             finish(&file)?;
             drop(file);
@@ -173,6 +190,18 @@ impl Disk {
             .or_else(|_| fs::copy(&from, &to).map(drop))
             .map_err(self.failed("set aside", path))?;
         Ok(aside)
+    }
+
+    /// Moves a file to `wanted`, or to that with a number if something is there.
+    pub fn rename_beside(&self, path: &str, wanted: &str) -> Result<()> {
+        let (mut place, mut number) = (wanted.to_owned(), 1);
+        while self.metadata(&place)?.is_some() {
+            number += 1;
+            place = names::numbered(wanted, number);
+        }
+        self.make_folder(names::folder(&place))?;
+        fs::rename(self.path(path), self.path(&place)).map_err(self.failed("move", path))?;
+        self.remove(path)
     }
 
     pub fn move_aside(&self, path: &str) -> Result<String> {

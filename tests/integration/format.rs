@@ -5,6 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use lore_engine::decide::import::Importer;
+use lore_engine::decide::restructure;
 use lore_engine::events::*;
 use lore_engine::log::{Draft, Event, Log};
 use lore_engine::{Hash, Timestamp, provenance};
@@ -24,8 +25,8 @@ fn fixture(name: &str) -> Vec<u8> {
     fs::read(fixture_path(name)).unwrap()
 }
 
-/// A short history with every kind of vault event.
-pub fn history() -> World {
+/// A short history with every kind of vault event of format 5.
+fn history() -> World {
     let mut world = World::created();
     let [a, b] =
         [("a", "Herons wade in water.\n"), ("b", "Also at dusk.\n")].map(|(name, text)| world.capture(name, text));
@@ -45,6 +46,15 @@ pub fn history() -> World {
     let records = vec![KeptRecord { rendered: Hash::of("version: 5\n"), text: "version: 4\n".into() }];
     draft.events.push(VaultEvent::RecordsKept { source: b.clone(), records });
     world.stage(draft);
+    world
+}
+
+/// The same, and then every kind that came later.
+pub fn newest_history() -> World {
+    let mut world = history();
+    world.edit_by_hand("wiki/pages/egret.md", Some("Egrets are white.\n"));
+    let [egret, heron] = ["wiki/pages/egret.md", PAGE].map(|path| world.page(path).unwrap());
+    world.stage(restructure::merge(&world.log, egret, heron, Vec::new(), world.stamp()).unwrap());
     world
 }
 
@@ -150,7 +160,7 @@ pub fn all_kinds<E: Event>() -> Vec<String> {
 
 #[test]
 fn each_event_kind_has_its_literal_bytes() {
-    let log = history().log;
+    let log = newest_history().log;
     let events = (0..log.len()).flat_map(|index| log.arrived(index).unwrap().body.events).collect();
     assert_eq!(check::<VaultEvent>(events), all_kinds::<VaultEvent>());
     assert_eq!(check(device_events()), all_kinds::<DeviceEvent>());

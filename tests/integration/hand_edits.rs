@@ -78,30 +78,16 @@ fn pages_of_any_form_are_captured_byte_for_byte_and_found() {
 }
 
 #[test]
-fn a_rename_or_a_revert_by_hand_keeps_the_sources_of_its_blocks() {
+fn a_rename_by_hand_keeps_the_sources_of_its_blocks() {
     let lore = vault();
     let first = lore.compile("birds", "Ospreys dive.");
     let old = lore.read("birds");
-    lore.compile("birds", "Herons wade.");
-    fs::write(lore.page("birds"), &old).unwrap();
-    assert_eq!(lore.ok(&["wiki", "blame", "birds"])[0]["sources"], json!([first.source]));
+
     fs::remove_file(lore.page("birds")).unwrap();
     fs::write(lore.page("aves"), old + "\nMine.\n").unwrap();
     assert_eq!(lore.ok(&["log"])[0]["pages"], json!((["aves", "birds"].map(page_path))));
     lore.withdraw(&first);
     assert!(!lore.read("aves").contains("Ospreys") && lore.read("aves").contains("Mine."));
-}
-
-#[test]
-fn withdrawn_words_that_an_editor_saves_again_are_kept_and_flagged() {
-    let lore = vault();
-    lore.compile("birds", "Herons wade.");
-    let wrong = lore.append("birds", "Ospreys dive.");
-    let open_in_editor = lore.read("birds");
-    lore.withdraw(&wrong);
-    fs::write(lore.page("birds"), &open_in_editor).unwrap();
-    assert_eq!(column(&lore.ok(&["review", "list"]), "text"), ["Ospreys dive."]);
-    assert_eq!(lore.read("birds"), open_in_editor);
 }
 
 #[test]
@@ -178,12 +164,13 @@ fn a_mended_address_or_indent_is_the_persons_own() {
 }
 
 #[test]
-fn a_copy_of_a_cited_page_is_flagged_when_its_source_goes() {
+fn a_copy_of_a_page_loses_what_a_withdrawn_source_gave() {
     let lore = vault();
-    let compiled = lore.compile("birds", "Ospreys dive.[^e]");
+    lore.compile("birds", "Herons wade.");
+    let compiled = lore.append("birds", "Ospreys dive.[^e]");
     fs::copy(lore.page("birds"), lore.page("birds 1")).unwrap();
     lore.withdraw(&compiled);
-    assert_eq!(column(&lore.ok(&["review", "list"]), "path"), [page_path("birds 1")]);
+    assert_eq!([lore.body("birds"), lore.body("birds 1")], ["Herons wade."; 2]);
 }
 
 #[test]

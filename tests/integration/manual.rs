@@ -81,7 +81,9 @@ impl Stage {
         lore.ok(&["apply", &applied]);
         lore.write("policy.yaml", lore.ok(&["capture", "policy", "show"])["policy"].to_string());
         lore.git(&["init", "-q", "project"]);
-        lore.git(&["init", "-q", "--bare", "-b", "main", "remote.git"]);
+        for remote in ["remote.git", "new.git"] {
+            lore.git(&["init", "-q", "--bare", "-b", "main", remote]);
+        }
         for args in [
             &["vault", "remote", "add", "origin", "remote.git"][..],
             &["vault", "sync"],
@@ -101,6 +103,7 @@ impl Stage {
             ("cap_e1f2", accepted),
             ("4f2a91", written.transaction),
             ("git@github.com:me/knowledge.git", "~/remote.git".into()),
+            ("git@github.com:me/knowledge-2.git", "~/new.git".into()),
             ("https://example.com/post", "post.md".into()),
             ("cargo run --release --", "lore".into()),
             ("target/release/lore", "lore".into()),

@@ -11,7 +11,7 @@ use lore_engine::{DeviceLog, VaultLog};
 use lore_tests::{Lore, column, text, tree};
 use lore_world::World;
 
-use crate::format::{PAGE, all_kinds, device_events, fixture_path, history, kinds_in};
+use crate::format::{PAGE, all_kinds, device_events, fixture_path, kinds_in, newest_history};
 use crate::help::{helps, section};
 use crate::{bare, mcp, vault};
 
@@ -66,20 +66,20 @@ fn the_interface_only_grows() {
 }
 
 fn frozen_name() -> String {
-    format!("vault-{}.zip", lore_engine::log::FORMAT)
+    format!("vault-{}.zip", lore_engine::log::NEWEST_FORMAT)
 }
 
 /// Every kind of event, two devices' edits of one block merged, and a purge.
 #[test]
 #[ignore = "run once for each new format, to freeze a vault of it"]
 fn freeze_a_vault_of_this_format() {
-    let (mut here, mut there) = (history(), World { device: 8, ..history() });
+    let (mut here, mut there) = (newest_history(), World { device: 8, ..newest_history() });
     for (world, words) in [(&mut here, "at dawn, door code hush-4471-hush"), (&mut there, "at night")] {
         world.edit_by_hand(PAGE, Some(&world.text(PAGE).unwrap().replace("at dusk", words)));
     }
     here.receive(&[there.exported()]);
     let stamp = here.stamp();
-    purge::stage(&mut here.log, Target::Secret("hush-4471-hush"), stamp).unwrap();
+    purge::stage(&mut here.log, Target::Secret("hush-4471-hush", &|_| None), stamp).unwrap();
     let lore = vault();
     lore.ok(&["log", "import", &lore.write("history.seg", here.exported())]);
     let mut device: DeviceLog = Log::open(Store::replacing(&lore.root.join(".lore/device.redb"))).unwrap();
@@ -105,8 +105,13 @@ fn thawed(name: &str) -> Lore {
 }
 
 #[test]
-fn a_vault_of_format_5_opens_whole_and_replays_to_the_same_bytes() {
-    let lore = thawed("vault-5.zip");
+fn a_vault_of_each_format_opens_whole_and_replays_to_the_same_bytes() {
+    for format in 5..=lore_engine::log::NEWEST_FORMAT {
+        assert_whole(&thawed(&format!("vault-{format}.zip")));
+    }
+}
+
+fn assert_whole(lore: &Lore) {
     let frozen = lore.tree();
     lore.verify();
     assert_eq!(lore.hits("herons"), ["heron"]);

@@ -149,6 +149,13 @@ fn a_file_that_moved_is_the_same_source_and_a_copy_is_not() {
     assert_eq!([ingest(), ingest()], [[3, 2, 0], [3, 0, 0]]);
 }
 
+/// The report of `source sync --all`, where a source fails.
+fn partly_failed(lore: &Lore) -> serde_json::Value {
+    let mut reply = lore.run(&["source", "sync", "--all"]);
+    assert_eq!(reply.exit, 5, "{}", reply.json);
+    reply.json["data"].take()
+}
+
 #[test]
 fn sync_all_follows_bindings_and_goes_on_past_what_is_gone() {
     let lore = vault();
@@ -157,7 +164,7 @@ fn sync_all_follows_bindings_and_goes_on_past_what_is_gone() {
     fs::remove_file(lore.home.join("b")).unwrap();
     lore.ok(&["source", "bind", &bound, &lore.write("elsewhere/a", "changed")]);
     lore.refused(&["source", "bind", &bound, "elsewhere"], "invalid_argument");
-    let synced = lore.ok(&["source", "sync", "--all"]);
+    let synced = partly_failed(&lore);
     assert_eq!([&synced["changed"], &synced["unchanged"]], [&json!([bound]), &json!([same])]);
     assert!(
         synced["failed"][0]["source_id"] == gone && text(&synced["failed"][0]["reason"]).contains("lore source bind")
@@ -198,7 +205,7 @@ fn a_file_in_an_ignored_folder_is_refused_however_it_is_reached() {
     for input in ["notes/private", "notes/private/deep/*.md"] {
         assert_eq!(lore.ok(&["ingest", input, "--apply"])["sources"], 0);
     }
-    assert_eq!(lore.ok(&["source", "sync", "--all"])["changed"], serde_json::json!([]));
+    assert_eq!(partly_failed(&lore)["changed"], json!([]));
 }
 
 #[cfg(unix)]

@@ -13,6 +13,7 @@ pub struct Dashboard {
     /// What the command printed as it started.
     pub started: Value,
     pub address: String,
+    pub token: String,
 }
 
 pub struct Answer {
@@ -34,13 +35,19 @@ impl Dashboard {
         let (mut server, mut line) = (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let started = serde_json::from_str::<Value>(&line).unwrap()["data"].take();
-        Self { server, address: text(&started["url"]).replace("http://", ""), started }
+        let url = text(&started["url"]);
+        let (address, token) = url.strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
+        Self { server, address: address.into(), token: token.into(), started }
     }
 
     pub fn send(&self, method: &str, path: &str, host: &str) -> Answer {
+        self.send_with(method, path, &format!("Host: {host}\r\nAuthorization: Bearer {}", self.token))
+    }
+
+    pub fn send_with(&self, method: &str, path: &str, headers: &str) -> Answer {
         let (mut stream, mut bytes) = (TcpStream::connect(&self.address).unwrap(), Vec::new());
         stream
-            .write_all(format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n").as_bytes())
+            .write_all(format!("{method} {path} HTTP/1.1\r\n{headers}\r\nConnection: close\r\n\r\n").as_bytes())
             .unwrap();
         stream.read_to_end(&mut bytes).unwrap();
         let body = bytes.split_off(bytes.windows(4).position(|end| end == b"\r\n\r\n").unwrap() + 4);

@@ -4,6 +4,7 @@ mod dashboard;
 mod dice;
 pub mod model;
 pub mod old_vault;
+mod place;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 pub use crate::dashboard::Dashboard;
 pub use crate::dice::Dice;
 pub use crate::model::{ModelServer, Request, Response};
+use crate::place::Place;
 
 /// Each file's bytes, by its path from the root with forward slashes.
 pub type Tree = BTreeMap<String, Vec<u8>>;
@@ -26,7 +28,7 @@ pub struct Lore {
     pub home: PathBuf,
     pub root: PathBuf,
     change_sets: AtomicUsize,
-    _folder: tempfile::TempDir,
+    place: Place,
 }
 
 pub struct Reply {
@@ -69,15 +71,19 @@ pub fn tree(root: &Path, folders: &[&str]) -> Tree {
     files
 }
 
-/// Makes `to` hold what `from` does, and nothing else.
+/// Makes `to` hold what `from` does, and nothing else. Its folders stay, so a vault in it is still the same copy.
 pub fn mirror(from: &Path, to: &Path) {
-    for entry in to.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-        if entry.is_dir() { fs::remove_dir_all(entry) } else { fs::remove_file(entry) }.unwrap();
+    for entry in to.read_dir().unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true if from.join(entry.file_name()).is_dir() => {}
+            true => fs::remove_dir_all(entry.path()).unwrap(),
+            false => fs::remove_file(entry.path()).unwrap(),
+        }
     }
     for entry in from.read_dir().unwrap().map(Result::unwrap) {
         let copy = to.join(entry.file_name());
         match entry.path().is_dir() {
-            true => fs::create_dir(&copy).map(|()| mirror(&entry.path(), &copy)),
+            true => fs::create_dir_all(&copy).map(|()| mirror(&entry.path(), &copy)),
             false => fs::copy(entry.path(), copy).map(drop),
         }
         .unwrap();
@@ -92,9 +98,9 @@ impl Lore {
 
     /// The same, with its home somewhere under `folder`.
     pub fn bare_in(binary: &str, folder: &Path) -> Self {
-        let folder = tempfile::tempdir_in(folder).unwrap();
-        let home = folder.path().to_owned();
-        Self { binary: binary.into(), root: home.join("vault"), home, change_sets: 0.into(), _folder: folder }
+        let place = Place::under(folder);
+        let home = place.home.clone();
+        Self { binary: binary.into(), root: home.join("vault"), home, change_sets: 0.into(), place }
     }
 
     pub fn init(self) -> Self {
@@ -108,6 +114,7 @@ impl Lore {
         command.env_clear().current_dir(&self.home).stdin(Stdio::null());
         command.envs(["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command.envs([("HOME", &self.home), ("USERPROFILE", &self.home)]).env("USER", "test");
+        command.env("LORE_TEST_TURNS", &self.place.turns);
         command
     }
 

@@ -37,7 +37,7 @@ export function vault(test) {
   async function open(settings = {}) {
     const server = spawn(binary, ["--json", "dashboard", "--no-open", "--port", "0"], options);
     const [line] = await once(createInterface(server.stdout), "line");
-    const { url } = JSON.parse(line).data;
+    const { origin: url, search } = new URL(JSON.parse(line).data.url);
     const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, ...settings });
     const page = await context.newPage();
     /** @type {string[]} */
@@ -60,7 +60,7 @@ export function vault(test) {
     /** @param {string} address */
     async function visit(address) {
       await page.goto("about:blank");
-      await page.goto(`${url}/#/${address}`);
+      await page.goto(`${url}/${search}#/${address}`);
       await page.locator("main[aria-busy=false]").waitFor();
     }
     /** @param {string} selector @param {string | RegExp} hasText */

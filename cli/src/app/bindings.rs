@@ -33,7 +33,7 @@ impl From<Binding> for Bound {
 }
 
 pub(crate) fn bind(context: &Context, id: &str, path: &Path) -> Result<Bound> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let source = vault.log.find_source(id)?;
     let kind = source.first().kind.as_str();
     if !["file", "directory", "git", "git_diff"].contains(&kind) {
@@ -56,7 +56,7 @@ pub(crate) fn bind(context: &Context, id: &str, path: &Path) -> Result<Bound> {
 }
 
 pub(crate) fn list(context: &Context) -> Result<Vec<Bound>> {
-    Ok(Vault::open_quickly(context)?.logs()?.0.bindings()?.into_iter().map(Into::into).collect())
+    Ok(Vault::open(context)?.logs()?.0.bindings()?.into_iter().map(Into::into).collect())
 }
 
 fn record(vault: &mut Vault, source: &str, path: &Path) -> Result<Binding> {

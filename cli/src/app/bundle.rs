@@ -63,7 +63,7 @@ pub(crate) fn import(context: &Context, folder: &Path) -> Result<Appended<Import
     for Found { path, input, name } in listed.found {
         let read = collect::read_limited(&path.unwrap_or_default(), MAX_SOURCE_BYTES).map_err(|error| error.cause);
         let refused = |bytes: &[u8]| match is_page(&name) {
-            true => refusal(bytes),
+            true => refusal(bytes, ""),
             false => gates.refuse_secret_bytes(bytes, "it").err().map(|error| error.cause),
         };
         match read.and_then(|bytes| refused(&bytes).map_or(Ok(bytes), Err)) {
@@ -104,9 +104,12 @@ pub(crate) fn export(context: &Context, folder: &Path) -> Result<ExportedWiki> {
     for listing in &listings {
         let Some(revision) = log.page(listing.id)?.and_then(|page| page.revision) else { continue };
         let mut failure = Ok(());
-        let text = page::standard(&listing.path, &log.text(revision.text)?, |link| {
-            follower.locate(&listing.path, link).map_err(|error| failure = Err(error)).ok().flatten()
-        });
+        let text = page::standard(
+            &listing.path,
+            &log.text(revision.text)?,
+            |resource| context.without_home(resource),
+            |link| follower.locate(&listing.path, link).map_err(|error| failure = Err(error)).ok().flatten(),
+        );
         failure.and_then(|()| write(&listing.path, text.as_bytes()))?;
     }
     let paths: BTreeSet<String> = listings.iter().map(|listing| listing.path.clone()).collect();

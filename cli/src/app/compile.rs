@@ -62,7 +62,7 @@ pub(crate) struct Applied {
 }
 
 pub(crate) fn prepare(context: &Context, subject: Subject) -> Result<Prepared> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let prepared = plan(&mut vault, subject)?;
     let run = prepared.run.clone();
     vault.note_here("prepare", format!("Prepared {run}"), DeviceEvent::RunPrepared(prepared))?;
@@ -122,7 +122,7 @@ pub(super) fn plan(vault: &mut Vault, subject: Subject) -> Result<PreparedRun> {
 }
 
 pub(crate) fn show(context: &Context, run: &str) -> Result<Prepared> {
-    shown(&mut Vault::open_quickly(context)?, run)
+    shown(&mut Vault::open(context)?, run)
 }
 
 pub(super) fn shown(vault: &mut Vault, run: &str) -> Result<Prepared> {
@@ -131,7 +131,7 @@ pub(super) fn shown(vault: &mut Vault, run: &str) -> Result<Prepared> {
 }
 
 pub(crate) fn evidence(context: &Context, run: &str, locator: &str) -> Result<Quoted> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let PreparedRun { source, snapshot, .. } = KnownRun::find(&mut vault, run)?.prepared;
     let capture = vault.log.find_source(&source)?.find_snapshot(&snapshot)?.clone();
     let (text, page) = (
@@ -157,11 +157,14 @@ fn decide(
     set: &ChangeSet,
     (submitted_at, submitted_by): (Timestamp, String),
 ) -> Result<(VaultDraft, Findings)> {
-    vault.look_at(&set.changes.iter().map(|change| change.target.path.clone()).collect::<Vec<_>>())?;
     let mut draft = Draft::new(vault.stamp()?, "compile", "");
     let PreparedRun { run: id, source, snapshot, part, wiki_revision, review, .. } = run.clone();
     let run = compile::Run { id, source, snapshot, part, wiki_revision, review, submitted_at, submitted_by };
-    let mut findings = compile::compile(&vault.log, &vault.profile()?, &run, set, &mut draft)?;
+    let mut set = set.clone();
+    for resource in set.changes.iter_mut().filter_map(|change| change.concept.resource.as_mut()) {
+        *resource = vault.context.without_home(resource);
+    }
+    let mut findings = compile::compile(&vault.log, &vault.profile()?, &run, &set, &mut draft)?;
     for outcome in draft.events.iter().filter_map(|event| event.outcome()) {
         findings.errors.extend(vault.obstacle_on_disk(&outcome.path)?);
     }
@@ -170,7 +173,7 @@ fn decide(
 
 /// `text` is a Change Set in YAML or JSON, and `name` says where it came from.
 pub(crate) fn submit(context: &Context, run: &str, text: &str, name: &str) -> Result<Submitted> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let run = KnownRun::find(&mut vault, run)?;
     match (&run.applied, run.here.as_ref().map(|here| here.stage)) {
         (None, Some(Stage::Submitted(Verdict::Validated))) => {
@@ -233,7 +236,7 @@ pub(crate) fn submit(context: &Context, run: &str, text: &str, name: &str) -> Re
 }
 
 pub(crate) fn diff(context: &Context, run: &str) -> Result<String> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let run = KnownRun::find(&mut vault, run)?;
     match (&run.applied, run.here.as_ref().and_then(|here| here.diff)) {
         (Some(applied), _) => unified_diff(&vault.log, &changes_of(&vault.log, applied.position.id)?),
@@ -244,7 +247,7 @@ pub(crate) fn diff(context: &Context, run: &str) -> Result<String> {
 
 /// Applying twice returns the first result, because agents retry.
 pub(crate) fn apply(context: &Context, run: &str) -> Result<Appended<Applied>> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let run = KnownRun::find(&mut vault, run)?;
     let id = run.prepared.run.clone();
     match (&run.applied, &run.here) {
@@ -281,7 +284,7 @@ pub(crate) fn applied(vault: &mut Vault, run: &str) -> Result<(Applied, lore_eng
 
 /// Newest first.
 pub(crate) fn list(context: &Context) -> Result<Vec<Run>> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let mut known = BTreeMap::new();
     let (device, log) = vault.logs()?;
     known.extend(device.runs()?.into_iter().map(|run| (run.prepared.run.clone(), (Some(run), None))));
@@ -299,7 +302,7 @@ pub(crate) fn list(context: &Context) -> Result<Vec<Run>> {
 }
 
 pub(crate) fn cancel(context: &Context, run: &str) -> Result<Run> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let run = KnownRun::find(&mut vault, run)?;
     let id = run.prepared.run.clone();
     if run.applied.is_some() {

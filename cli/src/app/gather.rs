@@ -46,13 +46,8 @@ pub(super) struct Gathered {
     pub subject: Subject,
 }
 
-/// The best matches, as they are once any hand edits to them are taken in.
-pub(super) fn matches(vault: &mut Vault, query: &Query, limit: usize, among: Among) -> Result<Vec<(Page, PageMatch)>> {
-    let find = |vault: &Vault| vault.search(|search| search.pages_among(query, limit, among));
-    let mut matches = find(vault)?;
-    if vault.look_at(&matches.iter().map(|found| found.path.clone()).collect::<Vec<_>>())? {
-        matches = find(vault)?;
-    }
+pub(super) fn matches(vault: &Vault, query: &Query, limit: usize, among: Among) -> Result<Vec<(Page, PageMatch)>> {
+    let matches = vault.search(|search| search.pages_among(query, limit, among))?;
     let with_page = |found: PageMatch| Ok(vault.log.page_at(&found.path)?.map(|page| (page, found)));
     matches.into_iter().filter_map(|found| with_page(found).transpose()).collect()
 }
@@ -150,7 +145,6 @@ fn linked_pages(vault: &mut Vault, matches: &[(Page, PageMatch)], subject: &Subj
             targets.extend(vault.log.resolve(&page.path, link)?.filter(|target| seen.insert(target.clone())));
         }
     }
-    vault.look_at(&targets)?;
     let mut linked = Vec::new();
     for page in targets.iter().filter_map(|path| vault.log.page_at(path).transpose()) {
         let page = page?;

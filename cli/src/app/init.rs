@@ -9,7 +9,7 @@ use lore_projections::segments;
 use serde::Serialize;
 
 use super::agents::{self, AgentStatus, Installation, Selection};
-use super::vault::{self, Lock, Look, Vault};
+use super::vault::{self, Lock, Vault};
 use super::{Appended, health, migrate, settings};
 use crate::context::{Context, no_vault_at, vault_above};
 
@@ -88,7 +88,7 @@ pub(super) fn make_vault(context: &Context, path: Option<PathBuf>, set_default: 
         transaction = Some(vault.stage(create_vault(vault.stamp()?))?);
         vault.log.commit()?;
     }
-    vault.refresh(Look::Everywhere)?;
+    vault.refresh()?;
     // Last, since this is the file that makes the folder a vault.
     provide(&vault.disk, "lore.yaml", Some(settings::for_new_vault(&vault.root())))?;
 

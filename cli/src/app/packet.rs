@@ -288,7 +288,6 @@ pub(crate) fn candidates(
     }
     found.sort_by_key(|(path, score, _)| (Some(path.as_str()) != first, std::cmp::Reverse(*score), path.clone()));
     found.truncate(limit);
-    vault.look_at(&found.iter().map(|(path, ..)| path.clone()).collect::<Vec<_>>())?;
     let mut candidates = Vec::new();
     for (path, score, mut reasons) in found {
         reasons.dedup();

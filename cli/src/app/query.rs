@@ -143,15 +143,14 @@ pub(super) fn parse(text: &str) -> Result<Query> {
 }
 
 pub(crate) fn search(context: &Context, text: &str, limit: u32, include_inactive: bool) -> Result<Vec<Hit>> {
-    let (query, mut vault) = (parse(text)?, Vault::open_quickly(context)?);
-    let found =
-        matches(&mut vault, &query, limit as usize, if include_inactive { Among::All } else { Among::Current })?;
+    let (query, vault) = (parse(text)?, Vault::open(context)?);
+    let found = matches(&vault, &query, limit as usize, if include_inactive { Among::All } else { Among::Current })?;
     found.iter().filter_map(|(page, found)| Hit::of(&vault.log, page, Some((found, &query))).transpose()).collect()
 }
 
 pub(crate) fn prepare(context: &Context, request: QueryRequest) -> Result<QueryPacket> {
     let (query, question) = (parse(&request.question)?, request.question.trim());
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let profile = vault.profile()?;
     let usual = Policy::of(&profile);
     let policy = Policy {

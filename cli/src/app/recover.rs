@@ -16,7 +16,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::migrate::journals;
-use super::vault::{self, CACHE, DEVICE_LOG, EVENTS, Lock, Look, Vault};
+use super::vault::{self, CACHE, DEVICE_LOG, EVENTS, Lock, Vault};
 use super::verify::open_checked;
 use crate::collect::{self, Gates};
 use crate::context::Context;
@@ -103,7 +103,10 @@ pub(crate) fn apply(context: &Context) -> Result<Recovery> {
         }
     };
     if disk.metadata(DEVICE_LOG)?.is_some()
-        && Store::open(&disk.path(DEVICE_LOG)).and_then(DeviceLog::open).and_then(|mut log| log.verify()).is_err()
+        && Store::open(&disk.path(DEVICE_LOG))
+            .and_then(DeviceLog::open)
+            .and_then(|mut log| log.verify())
+            .is_err_and(|error| error.damaged_file.is_some())
     {
         recovery.set_aside.push(disk.move_aside(DEVICE_LOG)?);
     }
@@ -123,7 +126,7 @@ pub(crate) fn apply(context: &Context) -> Result<Recovery> {
     adopt_sources(&mut vault, &mut recovery)?;
     vault.log.commit()?;
     let known = vault.log.len();
-    vault.refresh(Look::Everywhere)?;
+    vault.refresh()?;
     for index in known..vault.log.len() {
         recovery.adopted_pages.extend(vault.log.entry(vault.log.header(index)?.0)?.paths);
     }

@@ -58,7 +58,7 @@ pub(crate) fn add(context: &Context, request: AddRequest) -> Result<Appended<Add
         gates.check_name(&title, "--title")?;
         gathered.collected.title = title;
     }
-    identify_and_store(&mut Vault::open_quickly(context)?, gathered)
+    identify_and_store(&mut Vault::open(context)?, gathered)
 }
 
 pub(super) fn identify_and_store(vault: &mut Vault, mut gathered: Gathered) -> Result<Appended<Added>> {
@@ -97,7 +97,7 @@ fn located(
     context: &Context,
     choose: impl FnOnce(&Vault) -> Result<Vec<Source>>,
 ) -> Result<Vec<(Source, Option<String>)>> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let chosen = choose(&vault)?;
     let (device, _) = vault.logs()?;
     chosen
@@ -117,7 +117,7 @@ pub(crate) fn sync(context: &Context, id: &str, allow_sensitive: bool) -> Result
         bound.as_deref(),
         &Gates::of(context, &context.find_vault()?, allow_sensitive)?,
     )? {
-        Some(gathered) => store(&mut Vault::open_quickly(context)?, source.id(), gathered),
+        Some(gathered) => store(&mut Vault::open(context)?, source.id(), gathered),
         None => Ok(Appended { reply: unchanged(&source), transaction: None }),
     }
 }
@@ -144,7 +144,7 @@ pub(crate) fn sync_all(context: &Context, allow_sensitive: bool) -> Result<Appen
             }),
         }
         if !group.is_empty() && (bytes >= GROUP_BYTES || done == count) {
-            let mut vault = Vault::open_quickly(context)?;
+            let mut vault = Vault::open(context)?;
             for (id, collected) in group.drain(..) {
                 if let Err(error) = collected.refuse_if_purged(&vault.log) {
                     synced.failed.push(SyncFailure { source_id: id, input: collected.uri, reason: error.to_string() });

@@ -108,7 +108,7 @@ pub(crate) fn show(context: &Context, id: &str) -> Result<Shown> {
 
 /// The text of a snapshot, the latest by default, or the lines of it that `locator` names.
 pub(crate) fn read(context: &Context, id: &str, snapshot: Option<&str>, locator: Option<&str>) -> Result<Text> {
-    let vault = Vault::open_quickly(context)?;
+    let vault = Vault::open(context)?;
     let source = vault.log.find_source(id)?;
     let capture = snapshot.map_or(Ok(source.latest()), |snapshot| source.find_snapshot(snapshot))?;
     let text = packet::text_of(&vault.log, capture)?;

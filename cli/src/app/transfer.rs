@@ -2,19 +2,24 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use lore_engine::decide::purge::Traces;
 use lore_engine::log::{Pool, SegmentWriter};
 use lore_engine::text::counted;
-use lore_engine::{Code, Error, Result, VaultLog};
+use lore_engine::{Code, Error, Result};
 use serde::Serialize;
 use serde_json::json;
 
 use super::Appended;
 use super::history::{LogEntry, events};
-use super::vault::{Look, Vault};
+use super::sync::{attachments, settings};
+use super::vault::Vault;
 use crate::collect::unreadable;
 use crate::context::Context;
+
+/// Lists where this copy has written backups, so that a purge can reach them.
+const BACKUPS: &str = ".lore/backups.json";
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -74,16 +79,58 @@ pub(crate) fn export(context: &Context, path: &Path, format: Format) -> Result<E
             "Choose another name",
         ));
     }
-    // An earlier backup is replaced only by a whole one.
+    write_file(&vault, path, format)?;
+    let (mut known, place) = (known_backups(&vault)?, dunce::canonicalize(path).unwrap_or(path.into()));
+    known.retain(|other| *other != place && other.exists());
+    known.push(place);
+    // A name that is not Unicode cannot be listed, and is then one of the copies that a purge only warns of.
+    if let Ok(list) = serde_json::to_vec(&known) {
+        vault.disk.write_durably(BACKUPS, &list)?;
+    }
+    Ok(Exported { transactions: vault.log.len() })
+}
+
+/// An earlier backup is replaced only by a whole one, which keeps its permissions.
+fn write_file(vault: &Vault, path: &Path, format: Format) -> Result<()> {
     let (partial, failed) = (path.with_added_extension("partial"), |error| Error::storage("write", path, &error));
     let written = (|| {
         fs::create_dir_all(path.parent().unwrap_or(Path::new("."))).map_err(failed)?;
         let mut file = BufWriter::new(File::create(&partial).map_err(failed)?);
-        write(&vault.log, format, |bytes| file.write_all(bytes).map_err(failed))?;
+        // Not every file system has permissions.
+        let _ = fs::metadata(path).and_then(|old| file.get_ref().set_permissions(old.permissions()));
+        write(vault, format, |bytes| file.write_all(bytes).map_err(failed))?;
         file.flush().and_then(|()| file.get_ref().sync_all()).and_then(|()| fs::rename(&partial, path)).map_err(failed)
     })();
-    written.inspect_err(|_| _ = fs::remove_file(&partial))?;
-    Ok(Exported { transactions: vault.log.len() })
+    written.inspect_err(|_| _ = fs::remove_file(&partial))
+}
+
+pub(super) fn known_backups(vault: &Vault) -> Result<Vec<PathBuf>> {
+    Ok(vault.disk.read(BACKUPS)?.and_then(|list| serde_json::from_slice(&list).ok()).unwrap_or_default())
+}
+
+/// Writes again each backup that was made from here and holds what has been purged since. None loses anything else.
+pub(super) fn renew_backups(vault: &Vault, traces: &Traces) -> Result<()> {
+    for path in known_backups(vault)?.into_iter().filter(|path| may_be_replaced(path)) {
+        let (Ok(bytes), mut pool) = (fs::read(&path), Pool::default()) else { continue };
+        let renewed = if Pool::is_segment(&bytes) {
+            pool.add(&bytes);
+            if !(pool.is_within(&vault.log)? && pool.is_tainted(&vault.log)?) {
+                continue;
+            }
+            write_file(vault, &path, Format::Segment)
+        } else {
+            let clean = traces.out_of_copy(&bytes);
+            if clean == bytes {
+                continue;
+            }
+            fs::write(&path, clean).map_err(|error| Error::storage("write", &path, &error))
+        };
+        vault.context.notice(match renewed {
+            Ok(()) => format!("The backup {} is written again, without what was purged.", path.display()),
+            Err(error) => format!("A backup still holds what was purged: {}.", error.cause),
+        });
+    }
+    Ok(())
 }
 
 /// Only a plain file is opened, since reading a pipe would wait for ever.
@@ -94,9 +141,11 @@ fn may_be_replaced(path: &Path) -> bool {
         && (start.is_empty() || Pool::is_segment(&start) || start.starts_with(b"{\"actor\":"))
 }
 
-fn write(log: &VaultLog, format: Format, mut emit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+fn write(vault: &Vault, format: Format, mut emit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let log = &vault.log;
     if format == Format::Segment {
         let mut writer = SegmentWriter::new(emit);
+        settings::for_backup(vault)?.iter().try_for_each(|(path, bytes)| writer.add_settings(path, bytes))?;
         return writer.add_all(log).and_then(|()| writer.flush());
     }
     for index in 0..log.len() {
@@ -146,9 +195,11 @@ pub(crate) fn import(context: &Context, path: &Path) -> Result<Appended<Imported
             ),
         });
     }
+    settings::restore(&vault, &pool.settings)?;
+    attachments::keep_both(&mut vault, &intake.added)?;
     let transaction = vault.merge(&intake)?.or(intake.added.last().copied());
     vault.log.commit()?;
-    vault.refresh(Look::Everywhere)?;
+    vault.refresh()?;
     let left_out = intake.incomplete + intake.unrelated + intake.ill_formed;
     let complete = is_intact && left_out == 0;
     if !complete {

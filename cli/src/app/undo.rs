@@ -2,6 +2,7 @@
 
 use lore_engine::decide::undo::{self, Options};
 use lore_engine::provenance::PageChange;
+use lore_engine::text::counted;
 use lore_engine::{Hash, Result};
 use serde::Serialize;
 
@@ -36,10 +37,27 @@ fn described(vault: &Vault, undone: Vec<Hash>, changes: &[PageChange], preview: 
     Ok(Undone { undone, pages: changes.iter().map(|change| change.path().to_owned()).collect(), summaries, preview })
 }
 
+/// A command prints the id of its last transaction, and that id stands for them all.
+fn named(vault: &Vault, name: &str) -> Result<Vec<Hash>> {
+    let id = vault.log.find_transaction(name)?;
+    let (last, open) = undo::command_of(&vault.log, id)?;
+    let others = open.iter().filter(|other| **other != id).count();
+    if id == last && others > 0 && !name.starts_with("run_") {
+        return Ok(open);
+    }
+    if others > 0 {
+        let (others, last) = (counted(others, "other transaction"), last.short());
+        vault
+            .context
+            .notice(format!("That command also wrote {others}. `lore undo {last}` takes back the rest of it."));
+    }
+    Ok(vec![id])
+}
+
 pub(crate) fn undo(context: &Context, id: Option<&str>, cascade: bool, dry_run: bool) -> Result<Appended<Undone>> {
     let mut vault = Vault::open(context)?;
     let targets = match id {
-        Some(id) => vec![vault.log.find_transaction(id)?],
+        Some(id) => named(&vault, id)?,
         None => undo::newest_of(&vault.log, vault.device_id)?,
     };
     let (draft, undone) = undo::undo(&vault.log, &targets, Options { cascade, is_rollback: false }, vault.stamp()?)?;

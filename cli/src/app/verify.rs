@@ -2,13 +2,15 @@
 
 use lore_engine::log::Store;
 use lore_engine::text::counted;
-use lore_engine::{Code, Hash, Result};
-use lore_projections::Projection;
+use lore_engine::{Code, Error, Hash, Result, VaultLog};
+use lore_projections::disk::Disk;
 use lore_projections::files::{Difference, Files};
 use lore_projections::segments::{Arrivals, Segments};
+use lore_projections::{Cache, Projection};
 use serde::Serialize;
 
-use super::vault::{self, EVENTS, Look, Vault};
+use super::migrate;
+use super::vault::{self, CACHE, EVENTS, Lock, Vault};
 use crate::context::Context;
 
 #[derive(Default, Serialize)]
@@ -39,39 +41,44 @@ pub(crate) fn verify(context: &Context) -> Result<Verified> {
 }
 
 /// Has redb check every page of the log. A first open finishes any repair that a crash calls for.
-pub(crate) fn open_checked(disk: &lore_projections::disk::Disk) -> Result<lore_engine::VaultLog> {
+pub(crate) fn open_checked(disk: &Disk) -> Result<VaultLog> {
     if !vault::open_log(disk)?.is_empty() {
         Store::check_file(&disk.path(EVENTS))?;
     }
     vault::open_log(disk)
 }
 
+/// Whatever the next command would do first, such as taking in a pull, is done here in memory alone.
 fn check(context: &Context, verified: &mut Verified) -> Result<()> {
-    let (disk, lock) = Vault::lock(context, &context.find_vault()?)?;
-    let log = open_checked(&disk)?;
-    let mut vault = Vault::assemble(context, disk, log, lock)?;
-    let survey = |vault: &mut Vault| {
-        let mut segments = Segments::new(&vault.disk, &mut vault.cache);
-        let copied = segments.progress(&vault.log)?.unwrap_or(0);
-        let arrivals = segments.take_in(&mut vault.log, true)?;
-        vault.log.discard();
-        vault.cache.discard();
-        Ok((arrivals, copied))
-    };
-    let (mut arrivals, mut copied) = vault.healing_cache(survey)?;
-    // After a clone or a pull there is nothing to compare the files with until the log has caught up.
-    if vault.log.is_empty() || arrivals.intake.has_news() || vault.awaits_scrub()? {
-        vault.refresh(Look::Everywhere)?;
-        (arrivals, copied) = survey(&mut vault)?;
+    let disk = Disk::new(&context.find_vault()?);
+    vault::check_format(&disk)?;
+    let _lock = Lock::wait_unseen(&disk)?;
+    if migrate::is_unfinished(&disk)? {
+        let cause = "a migration was stopped before its last step";
+        return Err(Error::new(Code::Conflict, cause, "Run `lore status`, which finishes it, and verify again"));
     }
-    (verified.transactions, verified.head) = (vault.log.len(), vault.log.head()?);
-    vault.log.verify()?;
+    disk.refuse_links(EVENTS)?;
+    let mut log = VaultLog::open(Store::open_unchanged(&disk.path(EVENTS))?)?;
+    let (mut cache, is_whole_log) = (Cache::open_unchanged(&disk.path(CACHE))?, !log.is_empty());
+    log.verify()?;
+    let mut segments = Segments::new(&disk, &mut cache);
+    let copied = segments.progress(&log)?.unwrap_or(0);
+    let mut arrivals = segments.take_in(&mut log, true)?;
+    if !is_whole_log {
+        vault::refuse_partial_copy(&disk, &log, &arrivals)?;
+    }
+    (verified.transactions, verified.head) = (log.len(), log.head()?);
+    let is_purging = vault::awaits_scrub(&disk, &log)?;
+    if is_purging {
+        arrivals.tainted.clear();
+        context.notice("A purge has not been through this copy's files yet. The next command takes it through.");
+    }
 
     let Arrivals { intake, damaged, tainted } = arrivals;
     let problems = &mut verified.problems;
     problems.extend(damaged.iter().map(|path| format!("{path} is damaged. Run `lore rebuild`.")));
     problems.extend(tainted.iter().map(|path| format!("{path} holds bytes that were purged. Run `lore rebuild`.")));
-    let ids = (0..copied).map(|index| Ok(vault.log.header(index)?.0)).collect::<Result<Vec<_>>>()?;
+    let ids = (0..copied).map(|index| Ok(log.header(index)?.0)).collect::<Result<Vec<_>>>()?;
     let counts = [
         (ids.iter().filter(|id| !intake.held.contains(id)).count(), "lacks", "of the log. Run `lore rebuild`"),
         (
@@ -84,9 +91,11 @@ fn check(context: &Context, verified: &mut Verified) -> Result<()> {
     for (count, verb, rest) in counts.into_iter().filter(|(count, ..)| *count > 0) {
         problems.push(format!("log/segments {verb} {} {rest}.", counted(count, "transaction")));
     }
-    for Difference { path, is_missing, is_page } in
-        Files::new(&vault.disk, &mut vault.cache)?.differences(&vault.log)?
-    {
+    let files = Files::new(&disk, &mut cache)?;
+    if is_purging && files.cursor()?.is_some() {
+        return Ok(());
+    }
+    for Difference { path, is_missing, is_page } in files.differences(&log)? {
         match is_page {
             true => verified.uncaptured.push(path),
             false => problems.push(format!(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use lore_engine::events::{BlockKind, Evidence, Link, Syntax};
+use lore_engine::events::{BlockKind, Evidence};
 use lore_engine::page::{FrontMatter, prose};
 use lore_engine::state::Page;
 use lore_engine::text::{decode, names, shorten};
@@ -138,7 +138,6 @@ pub(crate) fn no_page(given: &str) -> Error {
 
 pub(crate) fn find_page(vault: &mut Vault, given: &str) -> Result<Page> {
     let path = vault_path(vault.disk.root(), given)?;
-    vault.look_at(std::slice::from_ref(&path))?;
     match (vault.log.page_at(&path)?, path_of_name(&vault.log, given)?) {
         (Some(page), _) => Ok(page),
         (None, Some(named)) if named != path => Err(Error {
@@ -154,7 +153,7 @@ fn path_of_name(log: &VaultLog, given: &str) -> Result<Option<String>> {
     if names::is_markdown(given) || given.contains("..") {
         return Ok(None);
     }
-    log.resolve("wiki/index.md", &Link { target: given.into(), syntax: Syntax::Wiki, embed: false })
+    log.page_called(given)
 }
 
 /// For commands that only read, a title or an alias will do as well as a path.
@@ -169,7 +168,7 @@ pub(super) fn past_path(vault: &mut Vault, given: &str) -> Result<String> {
 }
 
 pub(crate) fn show(context: &Context, given: &str, at: Option<&str>) -> Result<Hit> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let now = find_page_by_name(&mut vault, given);
     let Some(at) = at else { return Hit::of(&vault.log, &now?, None)?.ok_or_else(|| no_page(given)) };
     let (path, heads) = (past_path(&mut vault, given)?, vault.log.find_point(at)?);

@@ -15,6 +15,8 @@ use crate::context::Context;
 
 pub(super) const IGNORE_FILE: &str = ".loreignore";
 
+const WAY_PAST: &str = "Remove it. If it is no secret, put `lore:allow-secret` on its line, or pass --allow-sensitive";
+
 pub(crate) struct Gates {
     pub(super) vault: PathBuf,
     /// The vault's own `.loreignore`, which applies from the top of whatever is being read.
@@ -50,15 +52,12 @@ impl Gates {
     }
 
     pub(crate) fn refuse_secrets(&self, text: &str, what: &str) -> Result<()> {
-        self.refuse_secret_bytes(text.as_bytes(), what)
+        if self.allow_sensitive { Ok(()) } else { secrets::refuse(text, what, WAY_PAST) }
     }
 
+    /// The same for a whole file, and for all that is packed in it.
     pub(crate) fn refuse_secret_bytes(&self, bytes: &[u8], what: &str) -> Result<()> {
-        if self.allow_sensitive {
-            Ok(())
-        } else {
-            secrets::refuse(bytes, what, "Remove it, or pass --allow-sensitive to store it for good")
-        }
+        if self.allow_sensitive { Ok(()) } else { secrets::refuse_in_file(bytes, what, WAY_PAST) }
     }
 
     /// The rules for paths under `top` that come from a list, not from a walk.

@@ -8,6 +8,7 @@ mod gates;
 mod lark;
 mod read;
 mod repository;
+mod tokens;
 mod uncommitted;
 mod web;
 
@@ -145,7 +146,7 @@ pub(crate) fn collect_again(source: &Capture, bound: Option<&str>, gates: &Gates
 }
 
 fn text(text: &str, gates: &Gates) -> Result<Gathered> {
-    if text.trim().is_empty() {
+    if ["", "-"].contains(&text.trim()) {
         return Err(Error::invalid("the text is empty", "Give some words to keep"));
     }
     gates.refuse_secrets(text, "the text")?;

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::file::{decode_declared, extension_of, extract};
 use super::read::too_large;
-use super::{Gates, Gathered, as_url, read_stream};
+use super::{Gates, Gathered, as_url, read_stream, tokens};
 use crate::http::agent;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -44,6 +44,11 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Gathered> {
             "Save the page to a file, and add that",
         ));
     }
+    if tokens::had_token(&url) {
+        let cause = format!("{url} needs a token, which is never stored");
+        return Err(Error::new(Code::SourceNotFound, cause, "Add or ingest it again by its whole address"));
+    }
+    let (asked, (url, mut secrets)) = (url.clone(), tokens::without_tokens(&url));
     gates.refuse_secrets(url.as_str(), "the address")?;
     let missing = |cause: String| {
         Error::new(
@@ -53,7 +58,7 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Gathered> {
         )
     };
 
-    let (mut response, landed) = fetch(url.clone(), gates.timeout.unwrap_or(TIMEOUT)).map_err(missing)?;
+    let (mut response, landed) = fetch(asked, gates.timeout.unwrap_or(TIMEOUT)).map_err(missing)?;
     if !response.status().is_success() {
         return Err(missing(format!("answered {}", response.status())));
     }
@@ -64,9 +69,11 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Gathered> {
     }
     let (media_type, charset) =
         (body.mime_type().unwrap_or_default().trim().to_lowercase(), body.charset().map(String::from));
-    let bytes = read_stream(body.as_reader(), url.as_str(), 0, MAX_SOURCE_BYTES)
+    let mut bytes = read_stream(body.as_reader(), url.as_str(), 0, MAX_SOURCE_BYTES)
         .map_err(|error| Error { next_step: "Try again, or save the page to a file".into(), ..error })?;
 
+    secrets.extend(tokens::without_tokens(&landed).1);
+    tokens::mask(&mut bytes, &secrets);
     let named = extension_of(landed.path().as_ref());
     let (stored_as, form) = match media_type.as_str() {
         _ if bytes.starts_with(b"%PDF-") => ("pdf", "pdf"),

@@ -37,6 +37,7 @@ pub(super) enum Command {
     Ingest(IngestArgs),
     /// Keep one fact, as a source and as a cited block
     Remember {
+        /// The fact, in Markdown; `-` reads standard input
         text: String,
         /// The source's title, and the page's unless --page is given
         #[arg(long)]
@@ -44,6 +45,9 @@ pub(super) enum Command {
         /// The page to add it to, by path or title; it is made if it is missing
         #[arg(long)]
         page: Option<String>,
+        /// Keep and sync it even if it seems to hold a secret
+        #[arg(long)]
+        allow_sensitive: bool,
     },
     /// Answer a question, with citations
     Ask {
@@ -77,7 +81,7 @@ pub(super) enum Command {
         #[command(flatten)]
         flags: UndoFlags,
     },
-    /// Take back a transaction; with no id, this device's newest
+    /// Take back a command by the id that it printed; with no id, this copy's newest
     Undo {
         id: Option<String>,
         #[command(flatten)]
@@ -270,6 +274,7 @@ pub(super) enum SourceCommand {
     },
     /// Store a piece of text
     AddText {
+        /// The text; `-` reads standard input
         text: String,
         /// Its title
         #[arg(long)]

@@ -39,9 +39,9 @@ impl View for Listening {
 }
 
 pub(super) fn run(args: DashboardArgs, context: &Context, out: &Output) -> Result<ExitCode> {
-    let (dashboard, listening) =
+    let (mut dashboard, listening) =
         Dashboard::bind(context, &args.host, args.port, Days { window: args.window, cold: args.cold })?;
-    if !args.no_open && open::that_detached(&listening.url).is_err() {
+    if !args.no_open && open::that_detached(dashboard.url_for_launch()?).is_err() {
         context.notice("No browser could be opened. Open the address yourself.");
     }
     out.reply(listening)?;

@@ -8,6 +8,7 @@ use lore_engine::events::Mark;
 use lore_engine::{Error, Result};
 
 use super::args::*;
+use super::input::given_text;
 use super::output::{Output, print};
 use crate::app::compile::Subject;
 use crate::app::history::LogRequest;
@@ -71,7 +72,9 @@ pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Res
         Command::Convert { format, cpu_seconds } => {
             Ok(print(&convert::serve(format, cpu_seconds)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
         }
-        Command::Remember { text, title, page } => out.reply(remember::remember(context, &text, title, page)?),
+        Command::Remember { text, title, page, allow_sensitive } => {
+            out.reply(remember::remember(context, &given_text(text)?, title, page, allow_sensitive)?)
+        }
         Command::Ask { words, save } => {
             out.reply(out.while_busy("Answering", || ask::ask(context, &words.join(" "), save))?)
         }
@@ -121,7 +124,9 @@ fn source_command(command: SourceCommand, context: &Context, out: &Output) -> Re
     };
     match command {
         SourceCommand::Add { input, kind, title, revision, sensitive } => add(input, kind, title, revision, sensitive),
-        SourceCommand::AddText { text, title, sensitive } => add(text, Some(Kind::Text), title, None, sensitive),
+        SourceCommand::AddText { text, title, sensitive } => {
+            add(given_text(text)?, Some(Kind::Text), title, None, sensitive)
+        }
         SourceCommand::Sync { id: Some(id), sensitive, .. } => {
             out.reply(snapshots::sync(context, &id, sensitive.allow_sensitive)?)
         }

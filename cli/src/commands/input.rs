@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use lore_engine::decide::sources::MAX_SOURCE_BYTES;
 use lore_engine::text::decode;
 use lore_engine::{Code, Error, Result};
 
@@ -29,4 +30,13 @@ pub(super) fn read_text(file: &Path, next_step: &str, limit: usize) -> Result<(S
         Some(text) => Ok((name, text.into_owned())),
         None => Err(Error::invalid(format!("{name} is empty, or is not text"), next_step)),
     }
+}
+
+/// The words of an argument, which are those on standard input if it is `-`.
+pub(super) fn given_text(argument: String) -> Result<String> {
+    if argument != "-" {
+        return Ok(argument);
+    }
+    let (_, text) = read_text("-".as_ref(), "Pipe the text in, or give it in place of `-`", MAX_SOURCE_BYTES)?;
+    Ok(text.trim_end().into())
 }

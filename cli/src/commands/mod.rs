@@ -43,6 +43,10 @@ pub fn run() -> ExitCode {
         std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
     );
 
+    // Whatever this process or its git makes is for its user alone.
+    #[cfg(unix)]
+    rustix::process::umask(rustix::fs::Mode::RWXG | rustix::fs::Mode::RWXO);
+
     // Examples are put in only when help is shown, since an agent's every call pays for this parse.
     let parsed = Cli::command().try_get_matches().or_else(|_| {
         // To clap, a width of 0 is no limit.
@@ -60,9 +64,14 @@ pub fn run() -> ExitCode {
     let context = Context::new(cli.root, operation);
     let output = Output { json: cli.json, context: &context };
     let outcome = catch_unwind(AssertUnwindSafe(|| dispatch::dispatch(cli.command, &context, &output)));
-    let outcome = outcome
-        .unwrap_or_else(|_| Err(Error::internal(LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default())));
+    let outcome = outcome.unwrap_or_else(|_| Err(after_panic()));
     outcome.unwrap_or_else(|error| output.failure(&error))
+}
+
+fn after_panic() -> Error {
+    let message = LAST_PANIC.lock().map(|last| last.clone()).unwrap_or_default();
+    // Each thread needs room for its stack.
+    if message.contains("failed to spawn thread") { Error::out_of_memory() } else { Error::internal(message) }
 }
 
 fn usage_error(error: &clap::Error) -> ExitCode {

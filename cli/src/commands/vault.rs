@@ -28,6 +28,15 @@ pub(super) enum VaultCommand {
         #[arg(long)]
         allow_sensitive: bool,
     },
+    /// Go to a new, empty remote, and drop the git history here; run it on each device after a purge
+    Move {
+        url: String,
+        #[command(flatten)]
+        target: TargetArgs,
+        /// Push even what seems to hold a secret
+        #[arg(long)]
+        allow_sensitive: bool,
+    },
     /// Say what is not synced yet, without using the network
     Status(TargetArgs),
     /// Add or list git remotes
@@ -97,6 +106,10 @@ pub(super) fn vault(command: VaultCommand, context: &Context, out: &Output) -> R
         VaultCommand::Sync { target, allow_sensitive } => {
             out.announce("Syncing");
             out.reply(sync::sync(context, &target.into(), allow_sensitive)?)
+        }
+        VaultCommand::Move { url, target, allow_sensitive } => {
+            out.announce("Moving");
+            out.reply(sync::moving::move_to(context, &target.into(), &url, allow_sensitive)?)
         }
         VaultCommand::Status(target) => out.reply(remotes::status(context, &target.into())?),
         VaultCommand::Remote(RemoteCommand::Add { name, url, branch }) => {

@@ -5,16 +5,19 @@
 mod assets;
 mod guard;
 mod routes;
+mod token;
 
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
 use lore_engine::{Code, Error, Result};
 use serde::Serialize;
 
+use self::token::{Admission, Token};
 use crate::app::vault::Vault;
 use crate::context::Context;
 
@@ -34,6 +37,8 @@ pub(crate) struct Listening {
 
 pub(crate) struct Dashboard {
     listener: TcpListener,
+    origin: String,
+    token: Token,
     root: PathBuf,
     days: Days,
 }
@@ -44,14 +49,14 @@ impl Dashboard {
             "127.0.0.1" | "localhost" => (Ipv4Addr::LOCALHOST.into(), host),
             "::1" => (Ipv6Addr::LOCALHOST.into(), "[::1]"),
             _ => {
-                let cause = format!("the dashboard has no login, so it will not listen on `{host}`");
+                let cause = format!("the dashboard does not encrypt, so it will not listen on `{host}`");
                 return Err(Error::invalid(
                     cause,
                     "Use 127.0.0.1, ::1 or localhost; from another machine, forward the port over SSH",
                 ));
             }
         };
-        let root = Vault::open_quickly(context)?.root();
+        let root = Vault::open(context)?.root();
         let failed = |error: std::io::Error| match error.kind() {
             ErrorKind::AddrInUse => Error::new(
                 Code::Conflict,
@@ -61,24 +66,37 @@ impl Dashboard {
             _ => Error::invalid(format!("cannot listen on {name}:{port}: {error}"), "Choose another --port or --host"),
         };
         let listener = TcpListener::bind((address, port)).map_err(failed)?;
-        let url = format!("http://{name}:{}", listener.local_addr().map_err(failed)?.port());
-        Ok((Self { listener, root: root.clone(), days }, Listening { url, root, tracking: "local" }))
+        let port = listener.local_addr().map_err(failed)?.port();
+        let (origin, token) = (format!("http://{name}:{port}"), Token::new(context, port)?);
+        let listening = Listening { url: token.url(&origin), root: root.clone(), tracking: "local" };
+        Ok((Self { listener, origin, token, root, days }, listening))
+    }
+
+    /// An address that works once, for a browser that is started with it.
+    pub(crate) fn url_for_launch(&mut self) -> Result<String> {
+        self.token.url_for_launch(&self.origin)
     }
 
     /// Serves until the process is stopped.
     pub(crate) fn serve(self) -> Result<()> {
-        let Self { listener, root, days } = self;
+        let Self { listener, token, root, days, .. } = self;
+        let token = Arc::new(token);
         let answer = move |request: Request| async move {
             if let Some(refusal) = guard::refusal(&request) {
                 return guard::sealed(refusal);
             }
+            let admission = token.admit(&request);
+            if matches!(admission, Admission::Refused) {
+                return guard::sealed(token::refusal());
+            }
             let uri = request.uri().clone();
             let work = move || routes::answer(&Context::new(Some(root), "dashboard".into()), &uri, days);
-            guard::sealed(
-                tokio::task::spawn_blocking(work)
-                    .await
-                    .unwrap_or_else(|panic| routes::failure(&Error::internal(panic))),
-            )
+            let answered = tokio::task::spawn_blocking(work).await;
+            let mut response = answered.unwrap_or_else(|panic| routes::failure(&Error::internal(panic)));
+            if matches!(admission, Admission::First) {
+                token.set_cookie(&mut response);
+            }
+            guard::sealed(response)
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::internal)?;
         let served = runtime.block_on(async {

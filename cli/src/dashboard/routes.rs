@@ -84,7 +84,7 @@ fn route(context: &Context, path: &str, given: &Parameters, days: Days) -> Resul
     })
 }
 
-fn reply(status: StatusCode, body: impl Serialize) -> Response {
+pub(super) fn reply(status: StatusCode, body: impl Serialize) -> Response {
     match serde_json::to_vec(&body) {
         Ok(json) => (status, [(header::CONTENT_TYPE, "application/json; charset=utf-8")], json).into_response(),
         Err(error) => failure(&Error::internal(error)),

@@ -1,6 +1,7 @@
 //! Git around the vault. What every command must know is read from its files here; the rest runs the user's `git`.
 
 pub(crate) mod address;
+mod history;
 mod objects;
 mod program;
 mod repository;
@@ -33,8 +34,13 @@ pub(crate) fn is_mid_merge(root: &Path) -> bool {
 
 /// The branch that is checked out, even if it has no commit yet.
 fn branch(root: &Path) -> Option<String> {
-    let head = fs::read_to_string(git_folder(root)?.join("HEAD")).ok()?;
-    head.trim().strip_prefix("ref: refs/heads/").map(String::from)
+    let folder = git_folder(root)?;
+    let head = fs::read_to_string(folder.join("HEAD")).ok()?;
+    match head.trim().strip_prefix("ref: refs/heads/")? {
+        // With reftables HEAD is a stub that names this, and only git can say more.
+        ".invalid" => Git::at(root).with("GIT_DIR", folder).line(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok(),
+        name => Some(name.into()),
+    }
 }
 
 /// The branch that the vault's own repository last synced on.
@@ -45,8 +51,11 @@ pub(crate) fn sync_branch(root: &Path) -> Option<String> {
 
 /// Whether the files are those of another branch or an old commit, and so nobody's edit.
 pub(crate) fn is_off_branch(root: &Path) -> bool {
-    // With reftables, HEAD is a stub that names this.
-    sync_branch(root).is_some_and(|synced| branch(root).is_none_or(|name| name != synced && name != ".invalid"))
+    match sync_branch(root) {
+        Some(synced) => branch(root) != Some(synced),
+        // A submodule is always on a commit, and its `.git` is a file.
+        None => root.join(".git/HEAD").is_file() && branch(root).is_none(),
+    }
 }
 
 /// The commit that is checked out, if there is one.

@@ -105,6 +105,12 @@ impl Git {
         self.run(&args.collect::<Vec<_>>()).map(drop)
     }
 
+    /// The same for files that are named outright, and so even within another repository.
+    pub(crate) fn add_files(&self, paths: &[String]) -> Result<()> {
+        let input: String = paths.iter().flat_map(|path| [path, "\0"]).collect();
+        self.feed(&["update-index", "--add", "-z", "--stdin"], input.as_bytes()).map(drop)
+    }
+
     /// Puts entries in the index, or takes them out, and touches no file.
     pub(crate) fn set_entries(&self, entries: &[(String, Option<Entry>)]) -> Result<()> {
         let (mut set, mut removed) = (String::new(), String::new());

@@ -13,7 +13,7 @@ pub(crate) struct Repository {
     pub git: Git,
     pub remote: String,
     pub branch: String,
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     settings: BTreeMap<String, String>,
 }
 
@@ -97,9 +97,7 @@ impl Repository {
 
     /// Refuses to work on any other branch, and remembers this one. A repository with no commit is moved to it.
     pub(crate) fn settle_on_branch(&self, root: &Path) -> Result<()> {
-        let is_on_it = super::branch(root).is_some_and(|name| name == self.branch)
-            || self.git.line(&["symbolic-ref", "--quiet", "HEAD"]).is_ok_and(|name| name == self.local_ref());
-        if !is_on_it {
+        if super::branch(root).as_ref() != Some(&self.branch) {
             if self.git.run(&["rev-parse", "--verify", "--quiet", "HEAD"]).is_ok() {
                 let next_step = format!("Run `git switch {}` in the vault, or pass --branch", self.branch);
                 return Err(Error::new(

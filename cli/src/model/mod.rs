@@ -9,6 +9,7 @@ mod openai;
 mod parallel;
 mod reply;
 mod settings;
+mod truncation;
 
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -144,6 +145,9 @@ impl Model {
         usage.calls += 1;
         usage.input_tokens = usage.input_tokens.saturating_add(completion.input_tokens);
         usage.output_tokens = usage.output_tokens.saturating_add(completion.output_tokens);
+        if truncation::was_cut_short(prompt, completion.input_tokens) {
+            return Err(Failure::TooLong);
+        }
         match reply::without_thinking(&completion.text?) {
             None => Err(Failure::CutOff),
             Some("") => Err(Failure::Failed("the model's reply was empty".into())),

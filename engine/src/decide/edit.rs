@@ -6,6 +6,7 @@ use crate::events::{
     Action, Added, BlockId, Evidence, FlagId, Ground, Outcome, PageId, PageWrite, Revision, Support, VaultEvent,
     by_block,
 };
+use crate::hash::small_id;
 use crate::page::{Document, Listed, Match, Piece, align, citations, loses_substance, unused_id};
 use crate::settle::compose;
 use crate::state::{Liveness, Page, RevisionRef, key, standing_after};
@@ -40,24 +41,25 @@ pub(crate) struct PageEdit {
     next_block: BlockId,
 }
 
-fn id_from(bytes: &[u8]) -> u64 {
-    Hash::of(bytes).0[..8].iter().fold(0, |id, byte| id << 8 | u64::from(*byte)) >> 12
-}
-
 impl PageEdit {
     /// A new page. Its id comes from its path, so two devices that make one path make one page.
     pub(crate) fn create(log: &VaultLog, draft: &VaultDraft, path: &str) -> Result<Self> {
         let folded = names::fold(path);
         for earlier in 0u64.. {
-            let id = id_from(&key([folded.as_bytes(), earlier.to_string().as_bytes()]));
+            let id = small_id(&key([folded.as_bytes(), earlier.to_string().as_bytes()]));
             let drafted = draft.events.iter().rev().filter_map(VaultEvent::outcome).any(|outcome| outcome.page == id);
             if !drafted && log.page(id)?.is_none() {
-                let mut page = Page::default();
-                (page.id, page.path) = (id, path.into());
-                return Self::open(log, draft, page);
+                return Self::begin(log, draft, id, path);
             }
         }
         Err(Error::internal("no page id is free"))
+    }
+
+    /// A first write to the page `id`, which follows none that it may have already.
+    pub(crate) fn begin(log: &VaultLog, draft: &VaultDraft, id: PageId, path: &str) -> Result<Self> {
+        let mut page = Page::default();
+        (page.id, page.path) = (id, path.into());
+        Self::open(log, draft, page)
     }
 
     pub(crate) fn open(log: &VaultLog, draft: &VaultDraft, page: Page) -> Result<Self> {
@@ -77,7 +79,7 @@ impl PageEdit {
             moved: Vec::new(),
             rewordings: Vec::new(),
             supports: Vec::new(),
-            next_block: id_from(&key([&draft.stamp.salt.0, &page.id.to_be_bytes()])),
+            next_block: small_id(&key([&draft.stamp.salt.0, &page.id.to_be_bytes()])),
             before: page,
             old,
             old_text,
@@ -121,6 +123,27 @@ impl PageEdit {
         self.insert(if piece.kind.is_front_matter() { front } else { pieces.len() }, piece)
     }
 
+    /// Puts those of `blocks` that are in the body at its end, in that order.
+    pub(crate) fn move_to_end(&mut self, blocks: &[BlockId]) {
+        let (added, pieces) = (self.added_blocks(), &mut self.new.pieces);
+        let place = |piece: &Piece| {
+            blocks.iter().position(|block| *block == piece.id).filter(|_| !piece.kind.is_front_matter())
+        };
+        if pieces.is_sorted_by_key(place) {
+            return;
+        }
+        for at in (0..pieces.len()).rev() {
+            let is_moving = place(&pieces[at]).is_some();
+            if is_moving && !added.contains(&pieces[at].id) {
+                self.moved.push(pieces[at].id);
+            }
+            if is_moving || (at > 0 && place(&pieces[at - 1]).is_some()) {
+                pieces[at].gap = None;
+            }
+        }
+        pieces.sort_by_cached_key(place);
+    }
+
     /// Gives `evidence` from elsewhere ids that are free on this page, reusing any that it has here already.
     pub(crate) fn free_ids<'a>(&self, evidence: impl Iterator<Item = &'a Evidence>) -> Vec<Evidence> {
         let listed = self.before.revision.as_ref().map_or(&[][..], |revision| &revision.fields.evidence);
@@ -131,20 +154,6 @@ impl PageEdit {
             let known = listed.iter().chain(&renamed).find(|known| known.place() == item.place());
             let id = known.map_or_else(|| unused_id(&item.id, &mut taken), |known| known.id.clone());
             renamed.push(Evidence { id, ..item.clone() });
-        }
-        renamed
-    }
-
-    /// Relabels the marks of `pieces`, which cite `evidence` on another page, for this one.
-    pub(crate) fn import_marks<'a>(
-        &self,
-        pieces: &mut [Piece],
-        evidence: impl Iterator<Item = &'a Evidence> + Clone,
-    ) -> Vec<Evidence> {
-        let renamed = self.free_ids(evidence.clone());
-        let ids: HashMap<&str, &str> = evidence.zip(&renamed).map(|(old, new)| (&*old.id, &*new.id)).collect();
-        for piece in pieces.iter_mut().filter(|piece| !piece.kind.is_front_matter()) {
-            piece.text = citations::rewrite(&piece.text, |label| Some(ids.get(label).copied().unwrap_or(label).into()));
         }
         renamed
     }

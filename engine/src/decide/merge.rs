@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::relink;
 use crate::events::{Mark, PageId, VaultEvent};
 use crate::log::{Draft, Intake, Origin, Stamp};
 use crate::settle::settle;
@@ -14,11 +15,19 @@ pub fn merge(log: &VaultLog, arrived: &[Hash], stamp: Stamp) -> Result<Option<Va
     settlements(log, pages_reached(log, arrived)?, stamp)
 }
 
-/// The same after an intake, in which a purge may have given two pages one path.
-pub fn merge_intake(log: &VaultLog, intake: &Intake, stamp: Stamp) -> Result<Option<VaultDraft>> {
-    let mut pages = pages_reached(log, &intake.added)?;
-    pages.extend(intake.has_purged.then(|| sharing_a_path(log)).transpose()?.into_iter().flatten());
-    settlements(log, pages, stamp)
+/// Stages all that an intake calls for, and returns the last transaction of that.
+pub fn after_intake(log: &mut VaultLog, intake: &Intake, stamp: Stamp) -> Result<Option<Hash>> {
+    let (mut pages, has_diverged) = (pages_reached(log, &intake.added)?, log.has_diverged()?);
+    if intake.has_purged {
+        // A purge may have given two pages one path.
+        pages.extend(sharing_a_path(log)?);
+    }
+    let mut last = settlements(log, pages, stamp.clone())?.map(|draft| log.stage(draft)).transpose()?;
+    if has_diverged {
+        let changes = Vec::from_iter(intake.added.iter().copied().chain(last));
+        last = relink::mend(log, &changes, stamp.next())?.map(|draft| log.stage(draft)).transpose()?.or(last);
+    }
+    Ok(last)
 }
 
 pub(super) fn merge_after_purge(log: &VaultLog, stamp: Stamp) -> Result<Option<VaultDraft>> {

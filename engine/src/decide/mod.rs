@@ -10,6 +10,8 @@ pub mod ingest;
 pub mod merge;
 pub mod migrate;
 pub mod purge;
+pub mod relink;
+pub mod remember;
 pub mod restructure;
 pub mod sources;
 pub mod undo;

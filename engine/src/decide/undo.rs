@@ -8,7 +8,7 @@ use super::merge::{pages_reached, with_all_undone};
 use crate::events::{Action, BlockId, Capture, PageWrite, VaultEvent};
 use crate::log::{Draft, Origin, Position, Stamp};
 use crate::settle::{History, settle};
-use crate::state::{Entry, Liveness};
+use crate::state::{Entry, Family, Liveness};
 use crate::text::{counted, shorten};
 use crate::{Code, Error, Hash, Result, VaultDraft, VaultLog};
 
@@ -52,6 +52,23 @@ pub fn newest_of(log: &VaultLog, device: u64) -> Result<Vec<Hash>> {
             _ => limit = limit.saturating_mul(64),
         }
     }
+}
+
+/// Of the command that wrote `id`: its last transaction, and all of them that can still be undone.
+pub fn command_of(log: &VaultLog, id: Hash) -> Result<(Hash, Vec<Hash>)> {
+    let named = log.entry(id)?;
+    // Hand edits that were found together have only that in common.
+    if named.batch.is_none() || named.origin == Origin::Capture {
+        return Ok((id, vec![id]));
+    }
+    let (mut entries, mut open) = (log.entries(usize::MAX)?, Vec::new());
+    entries.retain(|entry| entry.batch == named.batch);
+    for entry in entries.iter().filter(|entry| can_be_undone(entry) && entry.origin != Origin::Capture) {
+        if !log.is_undone(entry.position.id)? {
+            open.push(entry.position.id);
+        }
+    }
+    Ok((entries.first().map_or(id, |last| last.position.id), open))
 }
 
 /// The draft, and the transactions that it undoes, newest first.
@@ -127,8 +144,14 @@ fn blockers(log: &VaultLog, targets: &[Hash], options: Options) -> Result<BTreeS
         }
     }
     for page in pages {
+        let home = Family::of(log, &after, page)?.home_of(page);
+        let then = History::load(log, &after, home)?;
+        if home != Family::of(log, &before, page)?.home_of(page) {
+            // The pages part again, so what was done to this one's blocks on the other would be left behind.
+            found.extend(then.writes.iter().filter(|write| write.live && then.reaches_in(write)).map(|write| write.at));
+        }
         // A page that only returns to how it once stood leaves nothing hanging.
-        if History::load(log, &after, page)?.earlier_with_same_inputs().is_some() {
+        if then.earlier_with_same_inputs().is_some() {
             continue;
         }
         let writes = History::load(log, &before, page)?.writes;
@@ -145,11 +168,11 @@ fn blockers(log: &VaultLog, targets: &[Hash], options: Options) -> Result<BTreeS
 
 fn changes_the_same(earlier: &PageWrite, later: &PageWrite) -> bool {
     let touched: HashSet<&BlockId> = earlier.added.iter().map(|added| &added.block).chain(&earlier.restated).collect();
-    let mut removed = later.added.iter().flat_map(|added| &added.replaces).chain(&later.dropped);
+
     // A later restatement would carry the new link with it.
     let relinked = matches!(earlier.action, Action::Relink | Action::Rename)
         && later.restated.iter().any(|block| earlier.restated.contains(block));
-    removed.any(|block| touched.contains(block))
+    later.removed().any(|block| touched.contains(&block))
         || relinked
         || (earlier.renamed_from.is_some() && later.renamed_from.is_some())
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use comrak::nodes::NodeValue;
 
 use super::edit::PageEdit;
-use super::restructure::splice;
+use super::relink::splice;
 use crate::events::{Action, BlockKind, PageId};
 use crate::page::Piece;
 use crate::page::markdown::{self, Arena, Node};

@@ -13,7 +13,7 @@ pub use page::*;
 use serde::{Deserialize, Serialize};
 pub use source::*;
 
-use crate::log::{Event, Purge, Store, Transaction};
+use crate::log::{Event, FORMAT, NEWEST_FORMAT, Purge, Store, Transaction};
 use crate::text::names;
 use crate::{Hash, Result, VaultDraft, VaultLog};
 
@@ -38,6 +38,11 @@ pub enum VaultEvent {
     },
     PageWritten(Box<PageWrite>),
     PageSettled(Box<Settlement>),
+    /// From now on the writes of `page` count as writes of `into`.
+    PagesMerged {
+        page: PageId,
+        into: PageId,
+    },
     FileAttached(Attachment),
     /// With `keeps_sources`, what those transactions captured stays.
     Undone {
@@ -77,7 +82,11 @@ impl VaultEvent {
 }
 
 impl Event for VaultEvent {
-    const STATE_VERSION: u64 = 3;
+    const STATE_VERSION: u64 = 4;
+
+    fn format(&self) -> u32 {
+        if matches!(self, Self::PagesMerged { .. }) { NEWEST_FORMAT } else { FORMAT }
+    }
 
     fn blobs(&self) -> Vec<Hash> {
         match (self, self.outcome().and_then(|outcome| outcome.revision.as_ref())) {
@@ -123,10 +132,11 @@ impl Event for VaultEvent {
     fn is_grounded(log: &VaultLog, events: &[Self]) -> Result<bool> {
         let pages: BTreeSet<PageId> = events.iter().filter_map(Self::outcome).map(|outcome| outcome.page).collect();
         for event in events {
-            let (transactions, woven): (&[Hash], &[PageId]) = match event {
+            let (transactions, named): (&[Hash], &[PageId]) = match event {
                 Self::Undone { transactions, .. } => (transactions, &[]),
                 Self::PageWritten(write) => (&write.outcome.base, &write.woven),
                 Self::PageSettled(settlement) => (&settlement.outcome.base, &[]),
+                Self::PagesMerged { page, into } => (&[], &[*page, *into]),
                 _ => continue,
             };
             for id in transactions {
@@ -134,7 +144,7 @@ impl Event for VaultEvent {
                     return Ok(false);
                 }
             }
-            for page in woven.iter().filter(|page| !pages.contains(page)) {
+            for page in named.iter().filter(|page| !pages.contains(page)) {
                 if !log.has_had_page(*page)? {
                     return Ok(false);
                 }

@@ -183,7 +183,8 @@ pub enum Ground {
     Mention(Quote),
     /// The blocks reword one that only these sources supported. It keeps no block alive.
     Rewording { sources: Vec<String> },
-    /// The block hides another that replaced the same one. Only settlements hold this.
+    /// The block hides another that replaced the same one. With no blocks, `text` is `key: value` for a value of the
+    /// front matter that lost to another. Only settlements hold this.
     Rival { block: BlockId, text: String },
 }
 
@@ -256,10 +257,26 @@ pub struct PageWrite {
 }
 
 impl PageWrite {
+    pub(crate) fn is_by_hand(&self) -> bool {
+        matches!(self.action, Action::Edit | Action::Revert)
+    }
+
+    /// Whether it sets the key that `support` holds a lost value of, and so chooses between the values.
+    pub(crate) fn chooses_over(&self, support: &Support) -> bool {
+        let Ground::Rival { text, .. } = &support.ground else { return false };
+        let is_its_key = |key: &String| text.strip_prefix(key).is_some_and(|rest| rest.starts_with(": "));
+        support.blocks.is_empty() && self.fields.iter().any(is_its_key)
+    }
+
+    /// The blocks that it drops or replaces.
+    pub(crate) fn removed(&self) -> impl Iterator<Item = BlockId> {
+        self.added.iter().flat_map(|added| &added.replaces).chain(&self.dropped).copied()
+    }
+
     /// Whether a person took this mention out of the front matter, though a block that it belongs to still shows.
     pub(crate) fn unlists(&self, support: &Support) -> bool {
         let (Ground::Mention(quote), Some(revision)) = (&support.ground, &self.outcome.revision) else { return false };
-        matches!(self.action, Action::Edit | Action::Revert)
+        self.is_by_hand()
             && revision.fields.evidence.iter().all(|listed| listed.place() != quote.evidence.place())
             && (support.blocks.is_empty() || revision.blocks.iter().any(|block| support.blocks.contains(&block.id)))
     }

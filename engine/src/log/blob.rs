@@ -57,15 +57,22 @@ pub(crate) fn pack(hash: Hash, plain: &[u8]) -> Result<Vec<u8>> {
     Ok(stored)
 }
 
-/// The plain bytes, if every part is there and they hash to `hash`.
-pub(crate) fn unpack(hash: Hash, stored: &[u8]) -> Option<Vec<u8>> {
-    let parts: Vec<Part> = frame::read_all(stored).map(|frame| Part::of(&frame)).collect::<Option<_>>()?;
-    let first = parts.first().filter(|part| usize::from(part.count) == parts.len())?;
-    let compressed = parts.iter().map(|part| part.compressed).collect::<Vec<_>>().concat();
-    let plain = DECOMPRESSOR
-        .with_borrow_mut(|zstd| zstd.decompress(&compressed, first.plain_length.min(MAX_PLAIN_BYTES)))
-        .ok()?;
-    (Hash::of(&plain) == hash).then_some(plain)
+/// The plain bytes, if every part is there and they hash to `hash`. A lack of memory is an error, and no sign of damage.
+pub(crate) fn unpack(hash: Hash, stored: &[u8]) -> Result<Option<Vec<u8>>> {
+    let parts: Vec<Part> =
+        frame::read_all(stored).map(|frame| Part::of(&frame)).collect::<Option<_>>().unwrap_or_default();
+    let Some(first) = parts.first().filter(|part| usize::from(part.count) == parts.len()) else { return Ok(None) };
+    let mut compressed = room_for(parts.iter().map(|part| part.compressed.len()).sum())?;
+    parts.iter().for_each(|part| compressed.extend_from_slice(part.compressed));
+    let mut plain = room_for(first.plain_length.min(MAX_PLAIN_BYTES))?;
+    let unpacked = DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_to_buffer(&compressed, &mut plain));
+    Ok((unpacked.is_ok() && Hash::of(&plain) == hash).then_some(plain))
+}
+
+fn room_for(length: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length).map_err(|_| Error::out_of_memory())?;
+    Ok(bytes)
 }
 
 /// The stored form of the masked blob `name`, whose bytes are now those of `shown`.

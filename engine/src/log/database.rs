@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use redb::{ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition};
 
 use super::FORMAT;
+use super::overlay::Overlay;
 use crate::{Code, Error, Hash, Result};
 
 type Bytes = &'static [u8];
@@ -91,6 +92,23 @@ impl Database {
             Ok((if is_new { None } else { Some(read_tables(&database)?) }, database))
         })?;
         Ok(Self { path, tables, handle: Handle::Given(database), failure: None })
+    }
+
+    /// Checks every page. Whatever is written, a repair after a crash included, stays in memory.
+    pub(super) fn open_unchanged(path: &Path) -> Result<Self> {
+        let file = match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            opened => Some(opened.map_err(|error| Error::storage("read", path, &error))?),
+        };
+        let is_new = file.is_none();
+        let (tables, database) = guarded(path, || {
+            let database = builder().set_check_integrity_on_open(!is_new).create_with_backend(Overlay::over(file)?)?;
+            Ok((if is_new { None } else { Some(read_tables(&database)?) }, database))
+        })?;
+        if tables.as_ref().is_some_and(|tables| tables.format > u64::from(FORMAT)) {
+            return Err(Error::newer_format(path.display()));
+        }
+        Ok(Self { path: path.to_owned(), tables, handle: Handle::Given(database), failure: None })
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -191,6 +209,8 @@ impl Database {
             });
             built.inspect_err(|_| _ = fs::remove_file(&partial))?;
             self.handle = Handle::Absent;
+            // Not every file system has permissions.
+            let _ = fs::metadata(&path).and_then(|old| fs::set_permissions(&partial, old.permissions()));
             rename_durably(&partial, &path).map_err(|error| Error::storage("write", &path, &error))?;
             *self = Self::open(&path)?;
             return Ok(());
@@ -349,6 +369,7 @@ fn guarded<T>(path: &Path, action: impl FnOnce() -> Result<T, redb::Error>) -> R
     let outcome =
         catch_unwind(AssertUnwindSafe(action)).map_err(|_| Error::damaged(path, "its pages make no sense"))?;
     outcome.map_err(|error| match error {
+        redb::Error::Io(error) if error.kind() == ErrorKind::OutOfMemory => Error::out_of_memory(),
         redb::Error::Io(error)
             if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::InvalidInput | ErrorKind::UnexpectedEof) =>
         {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::blob::{self, Part};
 use super::segment::MAGIC;
-use super::{Body, Event, FORMAT, Header, Log, Position, Purge, Store, Transaction, frame};
+use super::{Body, Event, FORMAT, Header, Log, NEWEST_FORMAT, Position, Purge, Store, Transaction, frame};
 use crate::{Hash, Result};
 
 /// How far to look for the next whole frame after a damaged one, in bytes checksummed.
@@ -18,6 +18,8 @@ pub struct Pool {
     stand_ins: HashMap<Hash, BTreeSet<Hash>>,
     /// Each record's vault and frame.
     purges: BTreeMap<Hash, (Hash, Vec<u8>)>,
+    /// The files that came with a backup, by path.
+    pub settings: BTreeMap<String, Vec<u8>>,
     newer: usize,
     drops_contents: bool,
 }
@@ -62,13 +64,13 @@ impl Pool {
         while let Some(&first) = bytes.first() {
             let step = if bytes.starts_with(MAGIC) {
                 MAGIC.len()
-            } else if let Some(frame) = (intact || first <= frame::STAND_IN).then(|| frame::read(bytes)).flatten() {
+            } else if let Some(frame) = (intact || first <= frame::SETTINGS).then(|| frame::read(bytes)).flatten() {
                 self.add_frame(&frame);
                 frame.bytes.len()
             } else {
                 intact = false;
                 let claimed = bytes[1..].first_chunk().map_or(0, |length| u32::from_le_bytes(*length) as usize);
-                let spent = if first <= frame::STAND_IN && claimed < bytes.len() { claimed } else { 0 };
+                let spent = if first <= frame::SETTINGS && claimed < bytes.len() { claimed } else { 0 };
                 let Some(left) = budget.checked_sub(spent) else { break };
                 budget = left;
                 1
@@ -84,6 +86,12 @@ impl Pool {
             parts.extend((!self.drops_contents).then(|| (part.index, frame.bytes.to_vec())));
             return;
         }
+        if frame.kind == frame::SETTINGS {
+            let mut parts = frame.payload.splitn(2, |byte| *byte == 0);
+            let (path, bytes) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+            self.settings.insert(String::from_utf8_lossy(path).into(), bytes.into());
+            return;
+        }
         if let Some((name, shown)) = blob::stand_in(frame.bytes) {
             self.stand_ins.entry(name).or_default().insert(shown);
             return;
@@ -92,7 +100,8 @@ impl Pool {
             self.purges.insert(Hash::of(frame.payload), (purge.vault, frame.bytes.to_vec()));
             return;
         }
-        let ours = frame.kind == frame::TRANSACTION && Header::format_of(frame.payload) == Some(FORMAT);
+        let is_known = |format| (FORMAT..=NEWEST_FORMAT).contains(&format);
+        let ours = frame.kind == frame::TRANSACTION && Header::format_of(frame.payload).is_some_and(is_known);
         match rmp_serde::from_slice::<Header>(frame.payload) {
             Ok(header) if ours => {
                 let position = Position { clock: header.clock, id: Hash::of(frame.payload) };
@@ -130,6 +139,11 @@ impl Pool {
         Ok(self.transactions().map(|id| log.position(id)).collect::<Result<Vec<_>>>()?.iter().all(Option::is_some))
     }
 
+    /// Whether it is of the same vault as `log`.
+    pub fn is_of<E: Event>(&self, log: &Log<E>) -> Result<bool> {
+        Ok(self.main_vault().is_some() && self.main_vault() == log.tip()?.vault)
+    }
+
     /// Whether it holds bytes that `log` has purged.
     pub fn is_tainted<E: Event>(&self, log: &Log<E>) -> Result<bool> {
         let (masked, earlier_stand_ins) =
@@ -150,9 +164,10 @@ impl Pool {
     }
 
     /// The plain bytes and the stored form, if every part is there and checks out.
-    fn checked_blob(&self, hash: Hash) -> Option<(Vec<u8>, Vec<u8>)> {
-        let stored = self.blobs.get(&hash)?.values().map(Vec::as_slice).collect::<Vec<_>>().concat();
-        Some((blob::unpack(hash, &stored)?, stored))
+    fn checked_blob(&self, hash: Hash) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+        let parts = self.blobs.get(&hash).into_iter().flat_map(BTreeMap::values);
+        let stored = parts.map(Vec::as_slice).collect::<Vec<_>>().concat();
+        Ok(blob::unpack(hash, &stored)?.map(|plain| (plain, stored)))
     }
 
     fn stand_ins_for(&self, name: Hash) -> impl Iterator<Item = Hash> {
@@ -216,7 +231,7 @@ impl<E: Event> Log<E> {
     /// The bytes of `name`, after adding to `rows` what must be stored for it.
     fn fetch(&self, pool: &Pool, name: Hash, rows: &mut Vec<(Hash, Vec<u8>)>) -> Result<Option<Vec<u8>>> {
         for hash in [name].into_iter().chain(pool.stand_ins_for(name).filter(|_| self.was_masked(name))) {
-            let plain = match (self.stored_blob(hash)?, pool.checked_blob(hash)) {
+            let plain = match (self.stored_blob(hash)?, pool.checked_blob(hash)?) {
                 (Some(_), _) => self.blob(hash)?,
                 (None, Some((plain, stored))) => {
                     rows.push((hash, stored));

@@ -7,6 +7,8 @@ pub(crate) const BLOB: u8 = 2;
 pub(crate) const PURGE: u8 = 3;
 /// Says which blob stands in for one that a purge has masked.
 pub(crate) const STAND_IN: u8 = 4;
+/// A file of settings. Only a backup has these.
+pub(crate) const SETTINGS: u8 = 5;
 
 pub(crate) struct Frame<'a> {
     pub kind: u8,

@@ -4,23 +4,24 @@ mod blob;
 mod database;
 mod exchange;
 mod frame;
+mod overlay;
 mod purge;
 mod segment;
 mod store;
 mod transaction;
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 pub use exchange::{Intake, Pool};
 pub use purge::Purge;
 use purge::Purges;
-pub(crate) use purge::{FILLER, Fingerprint, Masks, strings};
+pub(crate) use purge::{FILLER, Fingerprint, LettersPrint, Masks, fill, letters, strings};
 pub use segment::{MAX_SEGMENT_BYTES, SegmentWriter};
 use serde::{Deserialize, Serialize};
 pub use store::{Store, Table};
-pub use transaction::{Body, Draft, Event, FORMAT, Header, Origin, Position, Stamp, Transaction};
+pub use transaction::{Body, Draft, Event, FORMAT, Header, NEWEST_FORMAT, Origin, Position, Stamp, Transaction};
 
 use crate::{Error, Hash, Result};
 
@@ -64,6 +65,9 @@ pub struct Log<E> {
     /// Staged ones included.
     purges: Rc<Purges>,
     committed_purges: Rc<Purges>,
+    /// What purges of sources have taken since the log was opened, so that other files can be cleared of it too.
+    /// `None` if no purge has applied.
+    pub(crate) purged_lines: Option<HashSet<Vec<u8>>>,
 }
 
 impl<E: Event> Log<E> {
@@ -83,7 +87,7 @@ impl<E: Event> Log<E> {
 
     fn unchecked(store: Store) -> Result<Self> {
         let purges = Rc::new(Purges::stored(&store)?);
-        Ok(Self { store, recent: RefCell::default(), committed_purges: purges.clone(), purges })
+        Ok(Self { store, recent: RefCell::default(), committed_purges: purges.clone(), purges, purged_lines: None })
     }
 
     /// The number of transactions, staged ones included.
@@ -110,6 +114,11 @@ impl<E: Event> Log<E> {
         }
         let id = Hash::of(self.header_bytes(cursor.count - 1)?);
         Ok(self.store.get(&ARRIVALS, id)?.is_some_and(|arrival| arrival.cursor == cursor))
+    }
+
+    /// Whether it holds work that was done apart, and that no transaction follows yet.
+    pub(crate) fn has_diverged(&self) -> Result<bool> {
+        Ok(self.tip()?.heads.len() > 1)
     }
 
     /// The newest transaction in the agreed order.
@@ -181,7 +190,7 @@ impl<E: Event> Log<E> {
 
     pub fn blob(&self, hash: Hash) -> Result<Vec<u8>> {
         let hash = self.shown(hash)?;
-        let plain = self.stored_blob(hash)?.and_then(|stored| blob::unpack(hash, &stored));
+        let plain = self.stored_blob(hash)?.map_or(Ok(None), |stored| blob::unpack(hash, &stored))?;
         plain.ok_or_else(|| self.store.damaged(format!("blob {} is missing or fails its checksum", hash.short())))
     }
 
@@ -215,7 +224,7 @@ impl<E: Event> Log<E> {
         }
         let tip = self.tip()?;
         let header = Header {
-            format: FORMAT,
+            format: body.events.iter().map(E::format).max().unwrap_or(FORMAT),
             vault: tip.vault.unwrap_or(Hash::of(salt)),
             parents: tip.heads.iter().map(|head| head.id).collect(),
             clock: tip.heads.last().map_or(1, |head| head.clock + 1),

@@ -44,6 +44,13 @@ impl<F: FnMut(&[u8]) -> Result<()>> SegmentWriter<F> {
         records.try_for_each(|(_, (_, framed))| self.add_frames(framed).map(drop))
     }
 
+    /// Adds a file of settings, which is no part of the log.
+    pub fn add_settings(&mut self, path: &str, bytes: &[u8]) -> Result<()> {
+        let mut framed = Vec::new();
+        frame::write(&mut framed, frame::SETTINGS, &[path.as_bytes(), &[0], bytes]);
+        self.add_frames(&framed).map(drop)
+    }
+
     /// Adds the whole log.
     pub fn add_all<E: Event>(&mut self, log: &Log<E>) -> Result<()> {
         self.add_purges(log, |_| true)?;

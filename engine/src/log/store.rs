@@ -44,6 +44,11 @@ impl Store {
         }
     }
 
+    /// The same, with every page checked, and with all that is committed kept in memory.
+    pub fn open_unchanged(path: &Path) -> Result<Self> {
+        Ok(Self { database: Database::open_unchanged(path)?, staged: Staged::default() })
+    }
+
     /// An empty store whose first commit takes the place of whatever is at `path`.
     pub fn replacing(path: &Path) -> Self {
         Self { database: Database::absent(path), staged: Staged::default() }

@@ -8,13 +8,21 @@ use serde::{Deserialize, Serialize};
 use super::{Log, Purge, Store};
 use crate::{Hash, Result, Timestamp};
 
-/// The vault format that this release reads and writes.
+/// The format of a vault's settings and records, and of every transaction that needs no newer one.
 pub const FORMAT: u32 = 5;
+/// The newest format of transaction that this release reads. It is written only where an event needs it, so that
+/// devices which have not upgraded keep working for as long as they can.
+pub const NEWEST_FORMAT: u32 = 6;
 
 /// The events of one log, and how they change its state tables.
 pub trait Event: Clone + Serialize + DeserializeOwned {
     /// Raise it whenever a state row changes shape or meaning: stores then refold.
     const STATE_VERSION: u64;
+
+    /// The oldest format that has this event.
+    fn format(&self) -> u32 {
+        FORMAT
+    }
 
     /// The content blobs that this event names.
     fn blobs(&self) -> Vec<Hash>;
@@ -127,6 +135,13 @@ pub struct Stamp {
     pub time: Timestamp,
     pub salt: Hash,
     pub batch: Option<u64>,
+}
+
+impl Stamp {
+    /// The stamp of a transaction that follows from this one, in the same command.
+    pub fn next(&self) -> Self {
+        Self { salt: Hash::of(self.salt), ..self.clone() }
+    }
 }
 
 /// A decided transaction that is not in the log yet.

@@ -60,6 +60,11 @@ pub(crate) fn defined(text: &str) -> Option<&str> {
     label_at(text).filter(|label| text[label.len() + 3..].starts_with(':'))
 }
 
+/// Where each mark starts.
+pub(super) fn starts(text: &str) -> impl Iterator<Item = usize> {
+    find(text).into_iter().map(|(span, _)| span.start)
+}
+
 pub(crate) fn labels(text: &str) -> Vec<&str> {
     find(text).into_iter().map(|(_, label)| label).collect()
 }

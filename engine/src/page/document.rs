@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use super::markdown::{self, Arena};
 use super::{FrontMatter, blocks, citations, fields, footer, links};
-use crate::Hash;
 use crate::events::{Block, BlockId, BlockKind, Capture, Evidence, Fields, Link, Revision};
 use crate::text::{Lines, shorten};
+use crate::{Hash, Result};
 
 const FRONT_BLOCKS: [(BlockKind, &str); 4] = [
     (BlockKind::Title, "title"),
@@ -43,6 +43,19 @@ impl Piece {
         let in_table = matches!(self.kind, BlockKind::TableHeader | BlockKind::TableRow);
         let text = links::rewrite(&self.text, in_table, retarget);
         std::mem::replace(&mut self.text, text) != self.text
+    }
+
+    /// The same, where finding a target can fail.
+    pub(crate) fn retarget_links(
+        &mut self,
+        mut retarget: impl FnMut(&Link) -> Result<Option<links::Retarget>>,
+    ) -> Result<bool> {
+        if !self.holds_links() || !self.text.contains('[') {
+            return Ok(false);
+        }
+        let mut failure = None;
+        let has_changed = self.rewrite_links(|link| retarget(link).map_err(|error| failure = Some(error)).ok()?);
+        failure.map_or(Ok(has_changed), Err)
     }
 
     fn block(&self, span: std::ops::Range<usize>) -> Block {

@@ -50,7 +50,12 @@ impl Listed {
                 present.insert(*index);
                 self.evidence[*index].id.clone()
             }),
-            None => Some(label.to_owned()),
+            None => {
+                // A block that was pasted from another page brings its mark, and not the evidence.
+                let cited = self.cited.get(&piece.id).into_iter().flatten();
+                present.extend(cited.filter(|index| self.evidence[**index].id == label));
+                Some(label.to_owned())
+            }
         });
         for index in self.cited.get(&piece.id).into_iter().flatten().filter(|index| present.insert(**index)) {
             citations::add(&mut piece.text, piece.kind, &self.evidence[*index].id);

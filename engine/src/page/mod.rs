@@ -12,6 +12,7 @@ mod fields;
 pub(crate) mod footer;
 mod front_matter;
 pub(crate) mod links;
+mod literal;
 pub mod markdown;
 mod portable;
 mod standard;
@@ -25,6 +26,7 @@ pub(crate) use evidence::{Listed, unused_id};
 pub use footer::evidence_uri;
 pub use front_matter::FrontMatter;
 pub use links::link_of;
+pub(crate) use literal::literal;
 pub use portable::{blocks_of, label_of, portable};
 pub use standard::standard;
 

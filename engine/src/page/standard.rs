@@ -6,11 +6,20 @@ use crate::events::{BlockKind, Link, Syntax};
 use crate::text::names;
 
 /// `locate` gives the vault path that a link on the page at `path` leads to, if it leads anywhere.
-pub fn standard(path: &str, text: &str, mut locate: impl FnMut(&Link) -> Option<String>) -> String {
+/// `public` gives what may be shown of its `resource`.
+pub fn standard(
+    path: &str,
+    text: &str,
+    public: impl Fn(&str) -> String,
+    mut locate: impl FnMut(&Link) -> Option<String>,
+) -> String {
     let (mut front, body) = FrontMatter::read(text);
     front.mend();
     if front.string("type").is_none() {
         front.set("type", Some("note".into()));
+    }
+    if let Some(resource) = front.string("resource") {
+        front.set("resource", Some(public(&resource).into()));
     }
     let mut retarget = |link: &Link| {
         let anchor = link.target.split_once('#').map(|(_, anchor)| anchor).filter(|anchor| !anchor.is_empty());

@@ -14,11 +14,11 @@ use crate::{Result, VaultDraft, VaultLog};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    /// The block rewords text that a withdrawn source gave.
+    /// The block rewords text that a withdrawn source gave, or rests on a source whose adding was undone.
     Withdrawn,
     /// The source's latest snapshot lacks the block's quote.
     Outdated,
-    /// Two writes replaced one block, and the other is hidden.
+    /// Two writes replaced one block, or set one key, and the other is hidden.
     Diverged,
 }
 
@@ -82,13 +82,28 @@ impl<'a> Reviewer<'a> {
         let mut may_have_any = false;
         for support in &page.supports {
             may_have_any |= match support.ground.snapshot() {
-                Some((source, snapshot)) => self.newer_snapshot(source, snapshot)?.is_some(),
+                Some((source, snapshot)) => {
+                    self.newer_snapshot(source, snapshot)?.is_some() || self.was_undone(source)?
+                }
                 None => support.ground != Ground::Author,
             };
         }
         let Some(revision) = page.revision.as_ref().filter(|_| may_have_any) else { return Ok(Vec::new()) };
         let resolved = self.log.resolved_flags(page.id, &self.liveness)?;
         let (supports, mut flags) = (by_block(&page.supports), Vec::new());
+        for support in page.supports.iter().filter(|support| support.blocks.is_empty()) {
+            let Ground::Rival { block, text } = &support.ground else { continue };
+            let id = FlagId { block: *block, cause: block.to_string() };
+            if !resolved.contains(&id) && !self.accepted.contains(&id) {
+                flags.push(Flag {
+                    id,
+                    path: page.path.clone(),
+                    reason: Reason::Diverged,
+                    text: text.clone(),
+                    source: None,
+                });
+            }
+        }
         self.texts.clear();
         for piece in Document::of(revision, &self.log.text(revision.text)?).pieces {
             let mut found = self.causes(&piece, supports.get(&piece.id).map_or(&[], Vec::as_slice))?;
@@ -121,6 +136,15 @@ impl<'a> Reviewer<'a> {
                 Ground::Rival { block, text } => found.push(flag(Reason::Diverged, &block.to_string(), text, None)),
                 ground => quotes.entry(ground.source().unwrap_or_default()).or_default().push(support),
             }
+        }
+        let mut alive =
+            supports.iter().filter(|support| support.ground.keeps_alive()).map(|support| support.ground.source());
+        if let Some(Some(source)) = alive.next()
+            && piece.kind.is_content()
+            && alive.all(|other| other == Some(source))
+            && self.was_undone(source)?
+        {
+            found.push(flag(Reason::Withdrawn, source, &piece.text, Some(source)));
         }
         for (source, supports) in quotes {
             if let Some(latest) = self.outdating_snapshot(piece, source, &supports)? {
@@ -158,12 +182,21 @@ impl<'a> Reviewer<'a> {
         Ok(quotes.filter(|quote| Some(fit(*quote)) == best).any(|(_, quote)| is_gone(quote)).then_some(latest))
     }
 
+    fn source(&mut self, id: &str) -> Result<Option<&Source>> {
+        if !self.sources.contains_key(id) {
+            self.sources.insert(id.into(), self.log.source(id)?);
+        }
+        Ok(self.sources[id].as_ref())
+    }
+
+    /// Whether its adding was undone. Another device may have cited it meanwhile.
+    fn was_undone(&mut self, source: &str) -> Result<bool> {
+        Ok(self.source(source)?.is_none() && !self.log.source_record(source)?.captures.is_empty())
+    }
+
     /// The latest snapshot's id, and the texts of `snapshot` and of it, if the source has moved on.
     fn newer_snapshot(&mut self, source: &str, snapshot: &str) -> Result<Option<(String, crate::Hash, crate::Hash)>> {
-        if !self.sources.contains_key(source) {
-            self.sources.insert(source.into(), self.log.source(source)?);
-        }
-        let moved_on = self.sources[source].as_ref().filter(|source| source.latest().snapshot != snapshot);
+        let moved_on = self.source(source)?.filter(|source| source.latest().snapshot != snapshot);
         Ok(moved_on.and_then(|source| {
             Some((source.latest().snapshot.clone(), source.snapshot(snapshot)?.text?, source.latest().text?))
         }))

@@ -1,18 +1,21 @@
-//! A page's authored writes, each judged live or dead.
+//! The authored writes of a page, and of all that were ever merged with it, each judged live or dead.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::events::{Action, BlockId, Evidence, PageId, PageWrite, Support, VaultEvent};
 use crate::log::Position;
 use crate::page::{Document, Piece, match_key};
-use crate::state::{Liveness, RevisionRef, bare};
+use crate::state::{Family, Liveness, RevisionRef, bare, key};
 use crate::{Hash, Result, VaultLog};
 
 pub(crate) struct History<'a> {
     log: &'a VaultLog,
+    pub(super) page: PageId,
+    pub family: Family,
     /// In the agreed order. Other modules name a write by its index here.
     pub writes: Vec<Write>,
+    /// The page's own.
     revisions: Vec<RevisionRef>,
     bases: HashMap<Hash, Vec<Hash>>,
     is_linear: bool,
@@ -27,6 +30,8 @@ pub(crate) struct Write {
     pub event: PageWrite,
     /// Whether its drops, moves, restatements and fields count.
     pub live: bool,
+    /// What it adds to the digest of its page.
+    share: Hash,
     /// Whether each of its supports counts.
     live_supports: Vec<bool>,
     /// The pages that its woven links still lead to.
@@ -36,6 +41,10 @@ pub(crate) struct Write {
 }
 
 impl Write {
+    pub(crate) fn page(&self) -> PageId {
+        self.event.outcome.page
+    }
+
     pub(super) fn live_supports(&self) -> impl Iterator<Item = &Support> {
         self.event.supports.iter().zip(&self.live_supports).filter(|(_, live)| **live).map(|(support, _)| support)
     }
@@ -44,7 +53,7 @@ impl Write {
         self.event.outcome.revision.is_none()
     }
 
-    pub(super) fn blocks(&self) -> &[crate::events::Block] {
+    pub(crate) fn blocks(&self) -> &[crate::events::Block] {
         self.event.outcome.revision.as_ref().map_or(&[], |revision| &revision.blocks)
     }
 
@@ -57,8 +66,7 @@ impl Write {
         self.event.outcome.revision.as_ref().map_or(&[], |revision| &revision.fields.evidence)
     }
 
-    /// Judges a write, and gives its share of the page's inputs.
-    fn judge(at: Position, event: PageWrite, liveness: &Liveness) -> Result<(Self, Hash)> {
+    fn judge(at: Position, event: PageWrite, liveness: &Liveness) -> Result<Self> {
         let undone = liveness.is_undone(at.id)?;
         let mut withdrawn = BTreeSet::new();
         if let Some(source) = &event.source
@@ -84,32 +92,94 @@ impl Write {
             (true, true) => at.id,
             (true, false) => Hash::of([at.id.as_ref(), Vec::from_iter(withdrawn).join("\0").as_bytes()].concat()),
         };
-        Ok((
-            Self { at, event, live, live_supports, live_woven, document: OnceCell::new(), blocks: OnceCell::new() },
+        Ok(Self {
+            at,
+            event,
+            live,
             share,
-        ))
+            live_supports,
+            live_woven,
+            document: OnceCell::new(),
+            blocks: OnceCell::new(),
+        })
     }
 }
 
 impl<'a> History<'a> {
     pub(crate) fn load(log: &'a VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
-        let revisions = log.revisions(page)?;
-        let (writes, bases, adders, inputs) = Default::default();
-        let mut history = Self { log, writes, revisions: Vec::new(), bases, is_linear: true, adders, inputs };
-        for (n, reference) in revisions.iter().enumerate() {
-            let event = log.page_event(reference)?;
-            let base = event.outcome().map(|outcome| outcome.base.clone()).unwrap_or_default();
-            history.is_linear &= n == 0 || base.contains(&revisions[n - 1].at.id);
-            history.bases.insert(reference.at.id, base);
-            if let VaultEvent::PageWritten(event) = event {
-                history.adders.extend(event.added.iter().map(|added| (added.block, history.writes.len())));
-                let (write, share) = Write::judge(reference.at, *event, liveness)?;
-                history.inputs = history.inputs ^ share;
-                history.writes.push(write);
+        let family = Family::of(log, liveness, page)?;
+        let (mut writes, mut own, mut is_linear) = (Vec::new(), Vec::new(), family.pages.len() == 1);
+        let mut bases: HashMap<Hash, Vec<Hash>> = HashMap::new();
+        for member in &family.pages {
+            let revisions = log.revisions(*member)?;
+            for (n, reference) in revisions.iter().enumerate() {
+                let event = log.page_event(reference)?;
+                let base = event.outcome().map_or(&[][..], |outcome| &outcome.base);
+                is_linear &= n == 0 || base.contains(&revisions[n - 1].at.id);
+                bases.entry(reference.at.id).or_default().extend(base);
+                if let VaultEvent::PageWritten(event) = event {
+                    writes.push(Write::judge(reference.at, *event, liveness)?);
+                }
+            }
+            if *member == page {
+                own = revisions;
             }
         }
-        history.revisions = revisions;
-        Ok(history)
+        writes.sort_by_key(|write| write.at);
+        let mut adders = HashMap::new();
+        for (index, write) in writes.iter().enumerate() {
+            adders.extend(write.event.added.iter().map(|added| (added.block, index)));
+        }
+        let history =
+            Self { log, page, family, writes, revisions: own, bases, is_linear, adders, inputs: Hash::default() };
+        Ok(Self { inputs: history.digest(), ..history })
+    }
+
+    fn digest(&self) -> Hash {
+        let of_page = |page: PageId, shares: Hash| Hash::of(key([&page.to_be_bytes(), &shares.0]));
+        if self.is_merged_away() {
+            return of_page(self.page, Hash::default());
+        }
+        let mut by_page: BTreeMap<PageId, Hash> = BTreeMap::new();
+        for write in &self.writes {
+            if self.belongs(write) || (write.share != Hash::default() && self.reaches_in(write)) {
+                let shares = by_page.entry(write.page()).or_default();
+                *shares = *shares ^ write.share;
+            }
+        }
+        // One transaction may write to two pages of a family, and its shares must not cancel out.
+        let own = by_page.remove(&self.page).unwrap_or_default();
+        by_page.into_iter().fold(own, |digest, (page, shares)| digest ^ of_page(page, shares))
+    }
+
+    pub(super) fn is_merged_away(&self) -> bool {
+        self.family.merges.contains_key(&self.page)
+    }
+
+    /// Whether it was made on this page, or on one that is merged into it.
+    pub(super) fn belongs(&self, write: &Write) -> bool {
+        self.family.home_of(write.page()) == self.page
+    }
+
+    /// Whether it was made on a page that is merged into this one.
+    pub(super) fn is_guest(&self, write: &Write) -> bool {
+        write.page() != self.page && self.belongs(write)
+    }
+
+    pub(super) fn has_guests(&self) -> bool {
+        self.family.merges.values().any(|merge| merge.into == self.page)
+    }
+
+    /// The page that the block was first written on.
+    pub(super) fn birthplace(&self, block: BlockId) -> PageId {
+        self.adders.get(&block).map_or(self.page, |adder| self.writes[*adder].page())
+    }
+
+    /// Whether it was made on another page, to blocks of this one, during a merge that is now undone.
+    pub(crate) fn reaches_in(&self, write: &Write) -> bool {
+        let supported = write.event.supports.iter().flat_map(|support| &support.blocks).copied();
+        let is_ours = |block| self.adders.get(&block).is_some_and(|adder| self.belongs(&self.writes[*adder]));
+        !self.belongs(write) && write.event.removed().chain(supported).any(is_ours)
     }
 
     pub(super) fn created(&self) -> Position {
@@ -122,8 +192,9 @@ impl<'a> History<'a> {
 
     /// The targets, as written, of the woven links that no longer count.
     pub(super) fn dead_links(&self) -> Result<HashSet<String>> {
-        let live: BTreeSet<PageId> = self.writes.iter().flat_map(|write| &write.live_woven).copied().collect();
-        let all: BTreeSet<PageId> = self.writes.iter().flat_map(|write| &write.event.woven).copied().collect();
+        let writes = || self.writes.iter().filter(|write| self.belongs(write));
+        let live: BTreeSet<PageId> = writes().flat_map(|write| &write.live_woven).copied().collect();
+        let all: BTreeSet<PageId> = writes().flat_map(|write| &write.event.woven).copied().collect();
         let targets = |pages: Vec<&PageId>| {
             let mut targets = HashSet::new();
             for page in pages {
@@ -140,9 +211,9 @@ impl<'a> History<'a> {
     pub(crate) fn removed_by(&self, counts: impl Fn(&PageWrite) -> bool) -> Result<HashSet<String>> {
         let mut removed = HashSet::new();
         for write in self.writes.iter().filter(|write| write.live && counts(&write.event)) {
-            for block in write.event.added.iter().flat_map(|added| &added.replaces).chain(&write.event.dropped) {
-                let Some(adder) = self.adders.get(block) else { continue };
-                removed.extend(self.down_to(*adder, *block)?.last().map(match_key));
+            for block in write.event.removed() {
+                let Some(adder) = self.adders.get(&block) else { continue };
+                removed.extend(self.down_to(*adder, block)?.last().map(match_key));
             }
         }
         Ok(removed)
@@ -150,8 +221,9 @@ impl<'a> History<'a> {
 
     /// The path that the last live write to set one gave it.
     pub(super) fn path(&self) -> &str {
-        let renamed = self.writes.iter().rev().find(|write| write.live && write.event.renamed_from.is_some());
-        renamed.or(self.writes.first()).map_or("", |write| &write.event.outcome.path)
+        let mut own = self.writes.iter().filter(|write| write.page() == self.page);
+        let renamed = own.clone().rfind(|write| write.live && write.event.renamed_from.is_some());
+        renamed.or(own.next()).map_or("", |write| &write.event.outcome.path)
     }
 
     /// Whether the write at `later` was made in sight of the one at `earlier`.
@@ -159,11 +231,26 @@ impl<'a> History<'a> {
         if self.is_linear || later <= earlier {
             return later > earlier;
         }
-        let (mut open, mut seen) = (vec![self.writes[later].at.id], HashSet::new());
+        self.seen_by(later).contains(&self.writes[earlier].at.id)
+    }
+
+    /// The same, and on the same page: its own, or one that had been merged into it by then.
+    pub(super) fn saw_on_its_page(&self, later: usize, earlier: usize) -> bool {
+        let (page, other) = (self.writes[later].page(), self.writes[earlier].page());
+        if page == other {
+            return self.saw(later, earlier);
+        }
+        let seen = self.seen_by(later);
+        let mut way = self.family.way_home(other).take_while(|merge| seen.contains(&merge.at.id));
+        way.any(|merge| merge.into == page) && seen.contains(&self.writes[earlier].at.id)
+    }
+
+    fn seen_by(&self, write: usize) -> HashSet<Hash> {
+        let (mut open, mut seen) = (vec![self.writes[write].at.id], HashSet::new());
         while let Some(id) = open.pop() {
             open.extend(self.bases.get(&id).into_iter().flatten().filter(|base| seen.insert(**base)));
         }
-        seen.contains(&self.writes[earlier].at.id)
+        seen
     }
 
     fn indexed(&self, write: usize) -> Result<&(Document, HashMap<BlockId, usize>)> {

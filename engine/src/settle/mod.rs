@@ -2,6 +2,8 @@
 //!
 //! It works from a page's authored writes, never from the text of an earlier settlement.
 
+mod fields;
+mod guests;
 mod history;
 mod order;
 mod render;
@@ -25,9 +27,20 @@ pub(crate) fn settle(
     pages: BTreeSet<PageId>,
     draft: &mut VaultDraft,
 ) -> Result<()> {
+    let pages = with_weavers(log, liveness, log.with_kin(pages)?)?;
+    settle_only(log, liveness, log.with_kin(pages)?, draft)
+}
+
+/// The same without the pages that follow from these, which are left for a later settlement.
+pub(crate) fn settle_only(
+    log: &VaultLog,
+    liveness: &Liveness,
+    pages: BTreeSet<PageId>,
+    draft: &mut VaultDraft,
+) -> Result<()> {
     // Pages that stay where they are claim their paths first, and then the older before the newer.
     let mut settled = BTreeMap::new();
-    for id in with_weavers(log, liveness, pages)? {
+    for id in pages {
         let (page, history) = (log.known_page(id)?, History::load(log, liveness, id)?);
         if page.inputs() != Some(history.inputs) || yields_its_path(log, &page)? {
             let settlement = settle_page(log, &page, &history, draft)?;
@@ -78,7 +91,11 @@ fn settle_page(log: &VaultLog, page: &Page, history: &History, draft: &mut Vault
         None => (String::new(), None),
     };
     let supports = revision.as_ref().map_or_else(Vec::new, |revision| shown.supports_of(revision));
-    let base = page.heads.keys().copied().collect();
+    let mut base = BTreeSet::from_iter(page.heads.keys().copied());
+    for member in history.family.merges.keys().filter(|guest| history.family.home_of(**guest) == page.id) {
+        base.extend(log.known_page(*member)?.heads.into_keys());
+    }
+    let base = Vec::from_iter(base);
     // A page that goes is recorded where it was last seen.
     let path = if revision.is_some() { path } else { page.path.clone() };
     Ok(Settlement { outcome: Outcome { page: page.id, path, base, inputs: history.inputs, revision }, supports })

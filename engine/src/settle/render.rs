@@ -1,18 +1,15 @@
 //! Writes out the blocks that show, in the bytes that their writes gave them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::History;
 use super::showing::{Showing, Shown};
+use super::{History, fields, guests};
 use crate::events::{Link, Revision, Syntax, drafted};
 use crate::page::links::Retarget;
-use crate::page::{Document, FrontMatter, Listed, MAX_PAGE_BYTES, Piece, citations};
+use crate::page::{Document, Listed, MAX_PAGE_BYTES, Piece, citations};
+use crate::state::rebased;
+use crate::text::names;
 use crate::{Error, Result, VaultDraft, VaultLog};
-
-/// A compiled page keeps these from the first write that set them, even once that write is dead.
-const IDENTITY: [&str; 3] = ["type", "lore.id", "lore.schema_version"];
-/// A page keeps these from the write that made it, if no live write set them.
-const DEFAULTS: [&str; 4] = ["lore.status", "status", "timestamp", "generated"];
 
 pub(super) fn render(log: &VaultLog, history: &History, shown: &Shown, draft: &mut VaultDraft) -> Result<Revision> {
     let supports = shown.supports_for(shown.blocks.iter().map(|block| (block.piece.id, &block.piece.twins[..])));
@@ -20,27 +17,39 @@ pub(super) fn render(log: &VaultLog, history: &History, shown: &Shown, draft: &m
     let defined: HashSet<&str> =
         shown.blocks.iter().filter_map(|block| citations::defined(&block.piece.text)).collect();
 
+    let relabelled = guests::footnote_labels(history, &shown.blocks, &listed.evidence);
     let (mut pieces, dead_links) = (Vec::new(), history.dead_links()?);
     for (n, block) in shown.blocks.iter().enumerate() {
         let gap = n.checked_sub(1).map_or(Ok(None), |above| gap_between(history, &shown.blocks[above], block))?;
         let mut piece = Piece { gap, ..block.piece.clone() };
-        let evidence = history.writes[block.home].evidence();
+        let written = &history.writes[block.home];
+        let (evidence, was) = (written.evidence(), &written.event.outcome.path);
         let meant = |label: &str| evidence.iter().find(|item| item.id.eq_ignore_ascii_case(label));
         if !piece.kind.is_front_matter() {
             // An ordinary footnote whose definition went would dangle.
             let home = &history.document(block.home)?.pieces;
             let was_defined = |label: &str| home.iter().any(|piece| citations::defined(&piece.text) == Some(label));
             let stays = |label: &str| meant(label).is_some() || defined.contains(label) || !was_defined(label);
-            piece.text = citations::rewrite(&piece.text, |label| stays(label).then(|| label.to_owned()));
+            let now = |label: &str| match relabelled.get(&(written.page(), label.to_owned())) {
+                Some(new) if meant(label).is_none() => new.clone(),
+                _ => label.to_owned(),
+            };
+            piece.text = citations::rewrite(&piece.text, |label| stays(label).then(|| now(label)));
+            if let Some(label) = citations::defined(&piece.text) {
+                piece.text = piece.text.replacen(label, &now(label), 1);
+            }
         }
         if !dead_links.is_empty() && piece.holds_links() && piece.text.contains("[[") {
             let is_dead = |link: &Link| link.syntax == Syntax::Wiki && dead_links.contains(&link.target);
             piece.rewrite_links(|link| is_dead(link).then_some(Retarget::Unlink));
         }
+        if history.has_guests() || names::folder(was) != names::folder(history.path()) {
+            piece.retarget_links(|link| Ok(moved_link(log, history, link, was)?.map(Retarget::To)))?;
+        }
         listed.mark(&mut piece, meant);
         pieces.push(piece);
     }
-    compose(log, &mut Document { front: front_matter(history)?, pieces }, &listed, draft)
+    compose(log, &mut Document { front: fields::front_matter(history)?, pieces }, &listed, draft)
 }
 
 /// Writes `document` out as a blob of `draft`.
@@ -71,7 +80,7 @@ pub(crate) fn compose(
 
 /// The whitespace that stood between two blocks when a write last had them next to each other.
 fn gap_between(history: &History, above: &Showing, below: &Showing) -> Result<Option<String>> {
-    let last_live = history.writes.iter().rposition(|write| write.live);
+    let last_live = history.writes.iter().rposition(|write| write.live && write.page() == history.page);
     for write in last_live.into_iter().chain([below.home, above.home]) {
         if let [.., upper, lower] = history.down_to(write, below.piece.id)?
             && upper.id == above.piece.id
@@ -82,26 +91,16 @@ fn gap_between(history: &History, above: &Showing, below: &Showing) -> Result<Op
     Ok(None)
 }
 
-/// Each key as the last live write to set it left it.
-fn front_matter(history: &History) -> Result<FrontMatter> {
-    let writes = || history.writes.iter().enumerate().filter(|(_, write)| !write.is_deletion());
-    let template = writes().rfind(|(_, write)| write.live).or(writes().next_back());
-    let mut front = history.document(template.map_or(0, |(index, _)| index))?.front.clone();
-    let is_compiled = writes().any(|(_, write)| write.live && write.event.source.is_some());
-
-    let mut setters: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (index, write) in writes() {
-        write.event.fields.iter().for_each(|key| setters.entry(key).or_default().push(index));
+/// Keeps a link true that was written in another folder, or that leads to a page which is now part of this one.
+fn moved_link(log: &VaultLog, history: &History, link: &Link, was: &str) -> Result<Option<String>> {
+    let is = history.path();
+    if history.has_guests()
+        && let Some(target) = log.moved_target(was, link)?.or(log.resolve(was, link)?)
+        && let Some(target) = log.listing_at(&target)?
+        && history.family.home_of(target.id) == history.page
+        && (target.id != history.page || log.moved_target(was, link)?.is_some())
+    {
+        return log.target_for(link, was, is, is);
     }
-    for (key, setters) in setters {
-        let first = setters.first().filter(|first| match IDENTITY.contains(&key) {
-            true => is_compiled || **first == 0,
-            false => DEFAULTS.contains(&key) && **first == 0,
-        });
-        match setters.iter().rfind(|setter| history.writes[**setter].live).or(first) {
-            Some(setter) => front.copy(key, &history.document(*setter)?.front),
-            None => front.set(key, None),
-        }
-    }
-    Ok(front)
+    Ok(rebased(link, was, is))
 }

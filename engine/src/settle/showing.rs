@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{History, order, tidy};
+use super::{History, fields, guests, order, tidy};
 use crate::Result;
 use crate::events::{BlockId, BlockKind, Ground, Revision, Support};
 use crate::page::{Piece, loses_substance, match_key};
@@ -21,6 +21,8 @@ pub(super) struct Showing {
     pub home: usize,
     /// The writes whose supports keep it alive.
     pub supporters: Vec<usize>,
+    /// The key of the heading that it stands under, or its own if it is one.
+    pub section: String,
 }
 
 impl Shown {
@@ -63,7 +65,9 @@ impl Facts {
             facts.carried.extend(supported.flat_map(|support| &support.blocks));
             if write.live {
                 write.event.dropped.iter().for_each(|block| facts.droppers.entry(*block).or_default().push(index));
-                facts.restaters.extend(write.event.restated.iter().map(|block| (*block, index)));
+                if history.belongs(write) {
+                    facts.restaters.extend(write.event.restated.iter().map(|block| (*block, index)));
+                }
                 facts.deletions.extend(write.is_deletion().then_some(index));
             }
         }
@@ -79,8 +83,9 @@ impl Facts {
 
     /// A removal cancels only what it saw. Deleting the page removes its hidden blocks too.
     fn cancels(&self, history: &History, block: Option<BlockId>, write: usize) -> bool {
-        let droppers = block.and_then(|block| self.droppers.get(&block)).into_iter().flatten();
-        droppers.chain(&self.deletions).any(|remover| history.saw(*remover, write))
+        let mut droppers = block.and_then(|block| self.droppers.get(&block)).into_iter().flatten();
+        droppers.any(|dropper| history.saw(*dropper, write))
+            || self.deletions.iter().any(|deletion| history.saw_on_its_page(*deletion, write))
     }
 
     /// `block`, and all that replace it through a chain.
@@ -94,6 +99,9 @@ impl Facts {
 }
 
 pub(super) fn show(history: &History) -> Result<Shown> {
+    if history.is_merged_away() {
+        return Ok(Shown { exists: false, blocks: Vec::new(), supports: Vec::new() });
+    }
     let facts = Facts::gather(history);
     let (mut supports, mut supporters) = (Vec::new(), HashMap::<BlockId, Vec<usize>>::new());
     for (index, write) in history.writes.iter().enumerate() {
@@ -102,7 +110,8 @@ pub(super) fn show(history: &History) -> Result<Shown> {
         let rewordings = write.event.supports.iter().filter(is_rewording);
         for support in write.live_supports().filter(|support| !is_rewording(support)).chain(rewordings) {
             let mut later = history.writes.iter().enumerate().skip(index + 1);
-            if later.any(|(at, later)| later.live && later.event.unlists(support) && history.saw(at, index)) {
+            if later.any(|(at, later)| later.live && later.event.unlists(support) && history.saw_on_its_page(at, index))
+            {
                 continue;
             }
             let mut blocks = support.blocks.clone();
@@ -110,7 +119,8 @@ pub(super) fn show(history: &History) -> Result<Shown> {
             if support.ground.keeps_alive() {
                 blocks.iter().for_each(|block| supporters.entry(*block).or_default().push(index));
             }
-            if !blocks.is_empty() || (support.blocks.is_empty() && !facts.cancels(history, None, index)) {
+            let is_the_pages = support.blocks.is_empty() && history.belongs(write);
+            if !blocks.is_empty() || (is_the_pages && !facts.cancels(history, None, index)) {
                 supports.push(Support { blocks, ..support.clone() });
             }
         }
@@ -118,7 +128,9 @@ pub(super) fn show(history: &History) -> Result<Shown> {
 
     let mut blocks = Vec::new();
     for (id, kind) in order::all_blocks(history) {
-        let Some(&adder) = history.adders.get(&id) else { continue };
+        let Some(&adder) = history.adders.get(&id).filter(|adder| history.belongs(&history.writes[**adder])) else {
+            continue;
+        };
         let supporters = supporters.remove(&id).unwrap_or_default();
         // An unsupported heading or link definition may yet stay for others, unless what it replaced comes back.
         let may_stay = (kind.is_structure() || kind == BlockKind::Accessory)
@@ -127,33 +139,51 @@ pub(super) fn show(history: &History) -> Result<Shown> {
         if (may_stay || !supporters.is_empty()) && !facts.successors.contains_key(&id) {
             let home = facts.restaters.get(&id).copied().unwrap_or(adder);
             let piece = history.down_to(home, id)?.last().map(|piece| Piece { twins: Vec::new(), ..piece.clone() });
-            blocks.extend(piece.map(|piece| Showing { piece, home, supporters }));
+            blocks.extend(piece.map(|piece| Showing { piece, home, supporters, section: String::new() }));
         }
+    }
+    if history.has_guests() {
+        blocks = guests::take_in(history, blocks)?;
+    } else {
+        name_sections(&mut blocks);
     }
     let mut blocks = join_twins(history, blocks);
     supports.extend(hide_rivals(history, &facts, &mut blocks));
+    supports.extend(fields::lost_values(history)?);
     let blocks = tidy::structure(history, blocks)?;
 
     // A page that someone left with no content on purpose is still a page.
-    let left_bare = history.writes.iter().rev().find(|write| write.live).is_some_and(|last| {
-        !last.is_deletion() && last.event.source.is_none() && !last.blocks().iter().any(|block| block.kind.is_content())
-    });
+    let left_bare =
+        history.writes.iter().rfind(|write| write.live && write.page() == history.page).is_some_and(|last| {
+            !last.is_deletion()
+                && last.event.source.is_none()
+                && !last.blocks().iter().any(|block| block.kind.is_content())
+        });
     Ok(Shown { exists: left_bare || blocks.iter().any(|block| block.piece.kind.is_content()), blocks, supports })
+}
+
+fn name_sections(blocks: &mut [Showing]) {
+    let mut section = String::new();
+    for block in blocks {
+        if block.piece.kind == BlockKind::Heading {
+            section = match_key(&block.piece);
+        }
+        block.section.clone_from(&section);
+    }
 }
 
 /// Equal blocks in one section that were written apart show as one. Equal blocks written together stay two.
 fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
-    let (mut joined, mut firsts, mut section) = (Vec::<Showing>::new(), HashMap::new(), String::new());
+    let (mut joined, mut firsts, mut heading) = (Vec::<Showing>::new(), HashMap::new(), String::new());
     for block in blocks {
         let key = match_key(&block.piece);
         let joins = match block.piece.kind {
-            BlockKind::Heading => section == key,
+            BlockKind::Heading => std::mem::replace(&mut heading, key.clone()) == key,
             kind => kind != BlockKind::TableHeader,
         };
-        if block.piece.kind == BlockKind::Heading {
-            section.clone_from(&key);
-        }
-        let first = *firsts.entry((section.clone(), key)).or_insert(joined.len());
+        // A row means what its own table says, however it reads.
+        let table = (block.piece.kind == BlockKind::TableRow).then(|| history.birthplace(block.piece.id));
+        let first = *firsts.entry((block.section.clone(), key, table)).or_insert(joined.len());
         let apart = |a: BlockId, b: BlockId| !history.writes[history.adders[&a]].shows(b);
         match joined.get_mut(first) {
             Some(first)
@@ -194,7 +224,13 @@ fn hide_rivals(history: &History, facts: &Facts, blocks: &mut Vec<Showing>) -> V
         let best = candidates
             .map(|block| (!block.supporters.is_empty(), history.adders[&block.piece.id], block.piece.id))
             .max();
-        blocks.retain(|block| block.piece.kind != kind || best.is_some_and(|(.., id)| id == block.piece.id));
+        let Some((.., winner)) = best else { continue };
+        for loser in blocks.extract_if(.., |block| block.piece.kind == kind && block.piece.id != winner) {
+            if loser.supporters.iter().any(|write| history.writes[*write].event.is_by_hand()) {
+                let ground = Ground::Rival { block: loser.piece.id, text: loser.piece.text };
+                rivals.push(Support { blocks: vec![winner], ground, outlived: Vec::new() });
+            }
+        }
     }
     rivals
 }

@@ -95,7 +95,12 @@ fn give_rows_headers(history: &History, blocks: Vec<Showing>) -> Result<Vec<Show
             }
             None => {
                 let piece = history.down_to(block.home, header.unwrap_or_default())?.last().cloned();
-                out.extend(piece.map(|piece| Showing { piece, home: block.home, supporters: Vec::new() }));
+                out.extend(piece.map(|piece| Showing {
+                    piece,
+                    home: block.home,
+                    supporters: Vec::new(),
+                    section: String::new(),
+                }));
                 out.push(block);
             }
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::merges::Merge;
 use crate::events::{Mark, PageId, Support};
 use crate::log::{Position, Store, Table};
 use crate::{Error, Hash, Result, VaultLog};
@@ -24,7 +25,7 @@ pub(super) fn undone(state: &mut Store, by: Position, transactions: &[Hash], kee
     Ok(())
 }
 
-/// Liveness as it stands, or as it will once a decision's own undo or withdrawal is appended.
+/// Liveness as it stands, or as it will once a decision's own undo, withdrawal or merge is appended.
 pub(crate) struct Liveness<'a> {
     log: &'a VaultLog,
     /// Every undo, if they were all read at once.
@@ -32,6 +33,7 @@ pub(crate) struct Liveness<'a> {
     undone: RefCell<HashMap<Hash, bool>>,
     uncapturing: BTreeSet<Hash>,
     withdrawing: Option<&'a str>,
+    merging: Option<Merge>,
     withdrawals: RefCell<HashMap<String, Vec<Hash>>>,
     showing: RefCell<HashMap<PageId, bool>>,
 }
@@ -39,7 +41,7 @@ pub(crate) struct Liveness<'a> {
 impl<'a> Liveness<'a> {
     pub(crate) fn now(log: &'a VaultLog) -> Self {
         let (undone, uncapturing, withdrawing, withdrawals, showing) = Default::default();
-        Self { log, all_undos: None, undone, uncapturing, withdrawing, withdrawals, showing }
+        Self { log, all_undos: None, merging: None, undone, uncapturing, withdrawing, withdrawals, showing }
     }
 
     /// For judging a whole table, where one scan of the undos costs less than a lookup for each row.
@@ -63,6 +65,16 @@ impl<'a> Liveness<'a> {
 
     pub(crate) fn after_withdrawing(log: &'a VaultLog, source: &'a str) -> Self {
         Self { withdrawing: Some(source), ..Self::now(log) }
+    }
+
+    pub(crate) fn after_merging(log: &'a VaultLog, page: PageId, into: PageId) -> Self {
+        let liveness = Self { merging: Some(Merge::coming(page, into)), ..Self::now(log) };
+        liveness.foresee(page, false);
+        liveness
+    }
+
+    pub(super) fn coming_merge(&self) -> Option<Merge> {
+        self.merging
     }
 
     /// A transaction is undone while an undo that is not itself undone names it.

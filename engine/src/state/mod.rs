@@ -5,16 +5,20 @@
 
 mod attachments;
 pub mod device;
+mod following;
 mod history;
 mod liveness;
+mod merges;
 mod names;
 mod pages;
 mod resolver;
 mod sources;
 mod subjects;
 
+pub(crate) use following::rebased;
 pub use history::Entry;
 pub(crate) use liveness::Liveness;
+pub(crate) use merges::Family;
 pub(crate) use names::{Rank, bare};
 pub use names::{link_keys, linked_path};
 pub use pages::{Listing, Page, PageHead, RevisionHead, RevisionRef, Totals};
@@ -37,6 +41,7 @@ pub(crate) fn fold(state: &mut Store, transaction: &Transaction<VaultEvent>) -> 
             VaultEvent::RunApplied(run) => sources::compiled(state, position, run)?,
             VaultEvent::RecordsKept { source, records } => sources::kept(state, position, source, records)?,
             VaultEvent::PageWritten(_) | VaultEvent::PageSettled(_) => pages::changed(state, position, index, event)?,
+            VaultEvent::PagesMerged { page, into } => merges::merged(state, position, *page, *into)?,
             VaultEvent::FileAttached(attachment) => attachments::attached(state, position, attachment)?,
             VaultEvent::Undone { transactions, keeps_sources } => {
                 liveness::undone(state, position, transactions, *keeps_sources)?;

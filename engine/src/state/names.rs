@@ -12,6 +12,8 @@ use crate::text::names::{self, fold};
 use crate::{Result, VaultLog};
 
 const NAMES: Table<Named> = Table::new(b'n');
+/// The pages that are gone, by the paths and the stems that they have had.
+const GONE: Table<PageId> = Table::new(b'G');
 /// Longer names are compared by their start, which keeps keys small.
 const MAX_NAME_BYTES: usize = 512;
 
@@ -88,6 +90,14 @@ pub(super) fn list(state: &mut Store, page: &Page, listing: &Listing, shown: boo
             )?,
             false => state.remove(&NAMES, row),
         }
+    }
+    Ok(())
+}
+
+pub(super) fn list_gone(state: &mut Store, page: &Page, is_listed: bool) -> Result<()> {
+    for name in page.paths.iter().flat_map(|path| [bare(path), names::stem(path)]) {
+        let row = key([name_key(name).as_bytes(), &page.id.to_be_bytes()]);
+        if is_listed { state.put(&GONE, row, &page.id)? } else { state.remove(&GONE, row) }
     }
     Ok(())
 }
@@ -226,8 +236,18 @@ impl VaultLog {
             found.retain(|named| named.rank <= Rank::ImportedPath);
             return self.best(from, found, bare(&path));
         }
-        let readings = readings(from, link);
-        for name in &readings {
+        Ok(self.find(from, &readings(from, link))?.map(|(path, _)| path))
+    }
+
+    /// The path of the page that has this name. Unlike in a link, a `#` is part of it.
+    pub fn page_called(&self, name: &str) -> Result<Option<String>> {
+        let name = names::without_extension(name.trim()).to_owned();
+        Ok(self.find("wiki/index.md", &[name])?.map(|(path, _)| path))
+    }
+
+    /// The path of the page that the first possible of `readings` names, and whether it has since left that name.
+    pub(super) fn find(&self, from: &str, readings: &[String]) -> Result<Option<(String, bool)>> {
+        for name in readings {
             let name = name.strip_prefix("wiki/").unwrap_or(name);
             let mut found = self.named(name)?;
             found.retain(|named| named.rank < Rank::Slug);
@@ -237,15 +257,20 @@ impl VaultLog {
                 found = self.named(names::file_name(name))?;
                 found.retain(|named| named.rank == Rank::Stem && fold(bare(&named.path)).ends_with(&ending));
             }
-            if !found.is_empty() {
-                return self.best(from, found, name);
+            if let Some(is_former) = found.first().map(|best| best.rank == Rank::FormerPath) {
+                return Ok(self.best(from, found, name)?.map(|path| (path, is_former)));
+            }
+            for gone in self.store.scan(&GONE, key([name_key(name).as_bytes()]))? {
+                if let Some(home) = self.home_of(gone)?.listing() {
+                    return Ok(Some((home.path, true)));
+                }
             }
         }
         for slug in readings.iter().filter_map(|name| slug_key(name)) {
             if let Some(best) = self.named(&slug)?.into_iter().find(|named| named.rank == Rank::Slug) {
-                return Ok(Some(best.path));
+                return Ok(Some((best.path, false)));
             }
         }
-        Ok(readings.last().map(|name| self.page_about(name)).transpose()?.flatten().map(|(_, path)| path))
+        Ok(readings.last().map(|name| self.page_about(name)).transpose()?.flatten().map(|(_, path)| (path, false)))
     }
 }

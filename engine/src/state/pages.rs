@@ -166,7 +166,7 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
         (VaultEvent::PageWritten(write), Some(revision)) => {
             let blocks = revision.blocks.iter().map(|block: &Block| block.id);
             let mut supports = standing_after(&before.supports, blocks, &write.supports);
-            supports.retain(|support| !write.unlists(support));
+            supports.retain(|support| !write.unlists(support) && !write.chooses_over(support));
             (*inputs ^ at.id, supports)
         }
         _ => (*inputs ^ at.id, Vec::new()),
@@ -213,7 +213,7 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
 
 /// Adds a page to the listings, names and totals, or takes it out of them.
 fn list(state: &mut Store, page: &Page, shown: bool) -> Result<()> {
-    let Some(listing) = page.listing() else { return Ok(()) };
+    let Some(listing) = page.listing() else { return name_rows::list_gone(state, page, shown) };
     let counted = |count: u64| if shown { count + 1 } else { count.saturating_sub(1) };
     name_rows::list(state, page, &listing, shown)?;
     subjects::list(state, page, &listing, shown)?;
@@ -318,9 +318,9 @@ impl VaultLog {
         self.store.scan(&EVER_AT, key([path.as_bytes()]))
     }
 
-    /// The pages that a run over `source` wrote to, or that cited it, at any time.
+    /// The pages that a run over `source` wrote to, or that cited it, at any time, and those merged with them.
     pub fn pages_ever_fed_by(&self, source: &str) -> Result<Vec<PageId>> {
-        self.store.scan(&EVER_FED, key([source.as_bytes()]))
+        self.with_kin(self.store.scan(&EVER_FED, key([source.as_bytes()]))?).map(Vec::from_iter)
     }
 
     pub(crate) fn pages_woven_to(&self, page: PageId) -> Result<Vec<PageId>> {
@@ -334,6 +334,11 @@ impl VaultLog {
     /// Every outcome of a page, oldest first.
     pub fn revisions(&self, page: PageId) -> Result<Vec<RevisionRef>> {
         self.store.scan(&REVISIONS, key([&page.to_be_bytes()]))
+    }
+
+    /// The last of them, with its page.
+    pub fn newest_revision(&self, page: PageId) -> Result<Option<(PageId, RevisionRef)>> {
+        Ok(self.store.last(&REVISIONS, key([&page.to_be_bytes()]), 1)?.pop().map(|revision| (page, revision)))
     }
 
     /// Where `transaction` changed `page`, if this log knows of it.
@@ -354,9 +359,11 @@ impl VaultLog {
     /// The flags on `page` that someone has accepted.
     pub(crate) fn resolved_flags(&self, page: PageId, liveness: &Liveness) -> Result<BTreeSet<FlagId>> {
         let mut resolved = BTreeSet::new();
-        for (transaction, flags) in self.store.scan(&RESOLVED, key([&page.to_be_bytes()]))? {
-            if !liveness.is_undone(transaction)? {
-                resolved.extend(flags);
+        for page in self.with_kin([page])? {
+            for (transaction, flags) in self.store.scan(&RESOLVED, key([&page.to_be_bytes()]))? {
+                if !liveness.is_undone(transaction)? {
+                    resolved.extend(flags);
+                }
             }
         }
         Ok(resolved)

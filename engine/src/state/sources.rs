@@ -143,12 +143,14 @@ impl VaultLog {
         records.filter_map(|record| standing(record, liveness).transpose()).collect()
     }
 
-    /// The ids of the sources that were ever captured again or withdrawn.
+    /// The ids of the sources that were ever captured again, withdrawn or undone.
     pub(crate) fn sources_that_moved(&self) -> Result<Vec<String>> {
-        let mut ids = Vec::new();
+        let (mut ids, liveness) = (Vec::new(), Liveness::for_many(self)?);
         self.store.each(&SOURCES, [], |id, SourceRecord { captures, marks }| {
-            let has_moved = captures.len() > 1 || marks.values().any(|mark| *mark == Mark::Withdrawn);
-            ids.extend(has_moved.then(|| String::from_utf8_lossy(id).into()));
+            let is_undone = captures.iter().any(|(at, _)| liveness.keeps_captures(at.id).is_ok_and(|keeps| !keeps));
+            if is_undone || captures.len() > 1 || marks.values().any(|mark| *mark == Mark::Withdrawn) {
+                ids.push(String::from_utf8_lossy(id).into());
+            }
         })?;
         Ok(ids)
     }

@@ -1,6 +1,6 @@
 //! Frames and segments. Checksums and hashes are made right here, since no fuzzer would find its way past them.
 
-use lore_engine::decide::merge::merge_intake;
+use lore_engine::decide::merge::after_intake;
 use lore_engine::events::Mark;
 use lore_engine::log::{FORMAT, Header, Pool};
 use lore_engine::{Code, Hash, Result, Timestamp, decide, provenance};
@@ -27,7 +27,8 @@ fn take_in(world: &mut World, segment: &[u8]) {
     pool.add(segment);
     match world.log.take_in(&pool) {
         Ok(intake) if intake.has_news() => {
-            merge_intake(&world.log, &intake, world.stamp()).unwrap().map(|draft| world.stage(draft));
+            let stamp = world.stamp();
+            after_intake(&mut world.log, &intake, stamp).unwrap();
             use_every_page(world).unwrap();
         }
         outcome => assert!(outcome.is_ok() || outcome.is_err_and(|error| error.code != Code::Internal)),

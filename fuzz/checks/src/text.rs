@@ -14,7 +14,7 @@ const PAGE: &str = "wiki/pages/heron.md";
 const SOURCE: &str = "Herons wade in water.\nThey nest in trees.\n";
 
 fn as_page(bytes: &[u8]) -> Option<&str> {
-    str::from_utf8(bytes).ok().filter(|text| !text.trim().is_empty() && refusal(bytes).is_none())
+    str::from_utf8(bytes).ok().filter(|text| !text.trim().is_empty() && refusal(bytes, "").is_none())
 }
 
 /// A page keeps its bytes, its blocks are apart and in order, and a withdrawal takes back exactly what was added to it.

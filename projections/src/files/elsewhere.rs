@@ -8,7 +8,7 @@ use lore_engine::state::RevisionRef;
 use lore_engine::text::{decode, names};
 use lore_engine::{Hash, Result, VaultLog};
 
-use super::scan::{Held, Scan, is_loss, objection, pair_renames, revived};
+use super::scan::{Held, Scan, is_loss, objection, pair_renames};
 
 /// `files` are those that differ from ours, each with its bytes there if it has any. That copy has every transaction
 /// of `log` but the `unshared` ones, so whatever the rest do not explain is an edit.
@@ -36,9 +36,9 @@ pub fn edits_elsewhere(
         };
         match (base, bytes) {
             (Some((page, revision)), None) => missing.push((path, page, revision)),
-            (base, bytes) => match bytes.as_deref().and_then(|bytes| objection(log, &path, bytes)) {
+            (base, bytes) => match bytes.as_deref().map_or(Ok(None), |bytes| objection(log, &path, bytes))? {
                 Some(reason) => scan.held.push(Held { path, reason }),
-                None => scan.edits.push(HandEdit { base, path, bytes }),
+                None => scan.edits.push(HandEdit::new(base, path, bytes)),
             },
         }
     }
@@ -54,11 +54,9 @@ pub fn edits_elsewhere(
     scan.edits.retain(|edit| !is_old_name(edit));
     match is_loss(missing.len(), log.totals()?.pages as usize) {
         true => scan.lost = missing.len(),
-        false => scan.edits.extend(missing.into_iter().map(|(path, page, base)| HandEdit {
-            base: Some((page, base)),
-            path,
-            bytes: None,
-        })),
+        false => scan
+            .edits
+            .extend(missing.into_iter().map(|(path, page, base)| HandEdit::new(Some((page, base)), path, None))),
     }
     Ok(scan)
 }
@@ -87,7 +85,7 @@ fn page_there(log: &VaultLog, path: &str, bytes: Option<&[u8]>, unshared: &HashS
     Ok(match (showing.pop(), content) {
         _ if is_known || is_git_merge(log, &ours, bytes.unwrap_or_default(), is_shared)? => There::Explained,
         (None, None) => There::Explained,
-        (None, Some(content)) => There::EditOf(revived(log, path, content)?),
+
         (base, _) => There::EditOf(base),
     })
 }

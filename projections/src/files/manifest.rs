@@ -45,6 +45,12 @@ impl Stamp {
         Some(Self { bytes: metadata.len(), modified, inode_and_changed })
     }
 
+    /// Whether the file that is now at `path` has an earlier time, as one does that a program has brought there.
+    pub(super) fn follows(&self, disk: &Disk, path: &str) -> bool {
+        let now = disk.metadata(path).ok().flatten().as_ref().and_then(Self::of);
+        now.is_some_and(|now| now.modified < self.modified)
+    }
+
     /// An edit within the same tick of the clock would leave the stamp as it is.
     fn is_settled(&self) -> bool {
         SystemTime::now().duration_since(UNIX_EPOCH + self.modified).is_ok_and(|age| age >= CLOCK_TICK)
@@ -62,6 +68,16 @@ pub(super) struct Seen {
 }
 
 impl Seen {
+    /// The row that would make this file one of ours, to be replaced or removed.
+    pub(super) fn as_written(&self, path: &str, before: Option<&Written>) -> Written {
+        Written {
+            path: path.into(),
+            content: self.content,
+            stamp: self.stamp,
+            page: before.and_then(|before| before.page),
+        }
+    }
+
     pub(super) fn predates_purge(&self, log: &VaultLog) -> Result<bool> {
         log.predates_purge(self.content, self.bytes.as_deref())
     }

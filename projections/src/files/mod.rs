@@ -4,6 +4,7 @@ mod elsewhere;
 mod generated;
 mod manifest;
 mod raw;
+mod saving;
 mod scan;
 mod suspects;
 mod tree;
@@ -17,10 +18,11 @@ use lore_engine::state::RevisionRef;
 use lore_engine::text::names;
 use lore_engine::{Code, Hash, Result, VaultLog};
 pub use raw::{record_hashes, source_of};
-pub use scan::{Held, Scan, Scope, objection};
+pub use scan::{Held, Scan, objection};
 pub use tree::{Difference, export, generated_files, in_memory};
 
 use self::manifest::{MANIFEST, Seen, Written};
+use self::saving::Saving;
 use self::tree::Content;
 use crate::disk::Disk;
 use crate::segments::Segments;
@@ -45,6 +47,7 @@ pub struct Files<'a> {
     cache: &'a mut Cache,
     /// Paths under `wiki/` to look at again, though no new transaction names them.
     dirty: BTreeSet<String>,
+    saving: Saving<'a>,
     pub report: Report,
 }
 
@@ -82,7 +85,7 @@ impl Unprojected {
 impl<'a> Files<'a> {
     pub fn new(disk: &'a Disk, cache: &'a mut Cache) -> Result<Self> {
         let dirty = cache.rows.scan(&DEFERRED, [])?.into_iter().collect();
-        Ok(Self { disk, cache, dirty, report: Report::default() })
+        Ok(Self { disk, cache, dirty, saving: Saving::new(disk), report: Report::default() })
     }
 
     /// The segments over the same folder and cache, which must have a transaction before the files do.
@@ -181,7 +184,12 @@ impl<'a> Files<'a> {
                 }
                 _ => true,
             };
-            if !is_ours {
+            // To replace a file that is open would send the rest of its save nowhere.
+            if !is_ours
+                || (found != wanted
+                    && seen.as_ref().is_some_and(|seen| seen.bytes.is_some())
+                    && self.saving.is_being_written(path))
+            {
                 return Ok(None);
             }
             let changes = found != wanted;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use lore_engine::decide::capture::{HandEdit, refusal, secret_refusal};
+use lore_engine::decide::capture::{HandEdit, Saved, refusal, secret_refusal};
 use lore_engine::decide::sources::MAX_SOURCE_BYTES;
 use lore_engine::events::PageId;
 use lore_engine::page::FrontMatter;
@@ -10,7 +10,8 @@ use lore_engine::state::RevisionRef;
 use lore_engine::text::{decode, names};
 use lore_engine::{Hash, Result, VaultLog};
 
-use super::manifest::{Seen, Written};
+use super::manifest::{MANIFEST, Seen, Written};
+use super::saving::{is_damage, original_of};
 use super::suspects::Suspects;
 use super::{Files, Unprojected, elsewhere, generated};
 
@@ -22,25 +23,22 @@ pub(super) fn is_loss(missing: usize, pages: usize) -> bool {
 }
 
 /// Why a file may not enter the log, if it may not.
-pub fn objection(log: &VaultLog, path: &str, bytes: &[u8]) -> Option<String> {
-    let decoded = || decode(bytes).is_some_and(|text| log.holds_purged_secret(text.as_bytes()));
-    match names::is_markdown(path) {
-        _ if bytes.len() > MAX_SOURCE_BYTES => Some("it is larger than 100 MiB".into()),
-        _ if log.has_purges()
-            && (log.refuse_purged(bytes, "").is_err() || log.holds_purged_secret(path.as_bytes()) || decoded()) =>
-        {
-            Some("it holds text that was purged; remove that".into())
-        }
-        true => refusal(bytes),
-        false => secret_refusal(bytes),
+pub fn objection(log: &VaultLog, path: &str, bytes: &[u8]) -> Result<Option<String>> {
+    if bytes.len() > MAX_SOURCE_BYTES {
+        return Ok(Some("it is larger than 100 MiB".into()));
     }
-}
-
-#[derive(Clone, Copy)]
-pub enum Scope<'a> {
-    All,
-    /// Falls back to all of `wiki/` if one of these is missing, since it may have been renamed.
-    Only(&'a [String]),
+    if names::is_markdown(path) {
+        if refusal(bytes, "").is_none() {
+            return Ok(None);
+        }
+        // What the page says already has been let in.
+        let known = log.page_at(path)?.and_then(|page| page.revision);
+        return Ok(refusal(bytes, &known.map(|revision| log.text(revision.text)).transpose()?.unwrap_or_default()));
+    }
+    if log.refuse_purged(bytes, "").is_err() || log.holds_purged_secret(path.as_bytes()) {
+        return Ok(Some("it holds text that was purged; remove that".into()));
+    }
+    Ok(secret_refusal(bytes))
 }
 
 /// A file that stays on disk, uncaptured, until a person mends it.
@@ -50,24 +48,34 @@ pub struct Held {
     pub reason: String,
 }
 
+impl Held {
+    fn unfinished(path: String) -> Self {
+        Self { path, reason: "it is still being saved".into() }
+    }
+}
+
 #[derive(Default)]
 pub struct Scan {
     pub edits: Vec<HandEdit>,
     pub held: Vec<Held>,
     /// How many pages were lost, and will be restored.
     pub lost: usize,
+    /// The pages that were damaged and will be restored, each with where its file is now.
+    pub damaged: Vec<(String, String)>,
+    /// The files that the edits were read from, for [`Files::give_way`].
+    read: Vec<Written>,
 }
 
 impl Files<'_> {
-    pub fn scan(&mut self, log: &VaultLog, scope: Scope) -> Result<Scan> {
+    pub fn scan(&mut self, log: &VaultLog) -> Result<Scan> {
         self.forget_foreign_manifest(log)?;
         let unprojected = self.unprojected(log)?;
-        let Suspects { files, mut manifest, page_count } = match scope {
-            Scope::Only(paths) if unprojected.0.is_some() => {
-                self.suspects_among(paths)?.map_or_else(|| self.all_suspects(), Ok)?
-            }
-            _ => self.all_suspects()?,
-        };
+        let mut suspects = self.suspects()?;
+        let mut gone = suspects.manifest.keys().filter(|path| !suspects.files.contains_key(*path));
+        if gone.any(|path| self.saving.pause_for(names::folder(path))) {
+            suspects = self.suspects()?;
+        }
+        let Suspects { files, mut manifest, page_count } = suspects;
         let mut scan = Scan::default();
         for (path, is_file) in files {
             let written = manifest.remove(&path);
@@ -102,24 +110,40 @@ impl Files<'_> {
             }
         }
         pair_renames(log, &mut missing, &mut scan.edits)?;
+        let pages = missing.extract_if(.., |(path, ..)| self.saving.has_stand_in(path)).map(|(path, ..)| path);
+        scan.held.extend(
+            pages.chain(missing_files.extract_if(.., |path| self.saving.has_stand_in(path))).map(Held::unfinished),
+        );
         if self.disk.metadata("wiki")?.is_none() || is_loss(missing.len(), page_count) {
             scan.lost = missing.len();
             self.dirty.extend(missing.into_iter().map(|(path, ..)| path).chain(missing_files));
         } else {
-            scan.edits.extend(missing.into_iter().map(|(path, page, base)| HandEdit {
-                base: Some((page, base)),
-                path,
-                bytes: None,
-            }));
-            scan.edits.extend(missing_files.into_iter().map(|path| HandEdit { base: None, path, bytes: None }));
+            scan.edits
+                .extend(missing.into_iter().map(|(path, page, base)| HandEdit::new(Some((page, base)), path, None)));
+            scan.edits.extend(missing_files.into_iter().map(|path| HandEdit::new(None, path, None)));
         }
+        // A page's own file goes before its conflicted copies, and was in the same conflict.
+        let copies: Vec<_> = scan.edits.extract_if(.., |edit| edit.saved == Saved::InConflict).collect();
         // Two files can both descend from one page. The second starts a page of its own.
         let mut edited = HashSet::new();
         scan.edits.retain_mut(|edit| {
             edit.base.take_if(|(page, _)| !edited.insert(*page));
+            if edit.bytes.is_some() && copies.iter().any(|copy| copy.path == edit.path) {
+                edit.saved = Saved::InConflict;
+            }
             edit.base.is_some() || edit.bytes.is_some() || !names::is_markdown(&edit.path)
         });
+        scan.edits.extend(copies);
         Ok(scan)
+    }
+
+    /// Lets the next catch-up replace the files of `scan`, once all that counts of them is in the log.
+    pub fn give_way(&mut self, scan: &Scan) -> Result<()> {
+        for written in &scan.read {
+            self.cache.rows.put(&MANIFEST, &written.path, written)?;
+            self.dirty.insert(written.path.clone());
+        }
+        Ok(())
     }
 
     /// Only an attachment that the log has is followed. Other files are the user's own business.
@@ -141,9 +165,10 @@ impl Files<'_> {
             _ if content == current || is_blank || is_stale => {
                 self.dirty.insert(path);
             }
-            bytes => match objection(log, &path, bytes.as_deref().unwrap_or_default()) {
+            _ if self.saving.is_being_written(&path) => scan.held.push(Held::unfinished(path)),
+            bytes => match objection(log, &path, bytes.as_deref().unwrap_or_default())? {
                 Some(reason) => scan.held.push(Held { path, reason }),
-                None => scan.edits.push(HandEdit { base: None, path, bytes }),
+                None => scan.edits.push(HandEdit::new(None, path, bytes)),
             },
         }
         Ok(())
@@ -157,11 +182,22 @@ impl Files<'_> {
         written: Option<Written>,
         scan: &mut Scan,
     ) -> Result<()> {
-        let Some(seen) = Seen::at(self.disk, &path, None)? else { return Ok(()) };
+        let mut seen = Seen::at(self.disk, &path, None)?;
+        if seen.as_ref().is_some_and(|seen| seen.is_blank) && written.is_some() && self.saving.pause_for(&path) {
+            seen = Seen::at(self.disk, &path, None)?;
+        }
+        let Some(seen) = seen else { return Ok(()) };
         if let Some(written) = written.as_ref().filter(|written| written.content == seen.content) {
             return self.record(&path, Some(seen), written.page, Some(written));
         }
         let current = log.listing_at(&path)?;
+        if self.saving.is_being_written(&path) {
+            scan.held.push(Held::unfinished(path));
+            return Ok(());
+        }
+        if let Some(original) = original_of(&path).filter(|_| current.is_none()) {
+            return self.look_at_copy(log, path, original, seen, scan);
+        }
         let is_lost = seen.is_blank && (written.is_some() || current.is_some());
         if is_lost || current.as_ref().is_some_and(|current| current.content == seen.content) {
             scan.lost += usize::from(is_lost && current.is_some_and(|current| current.content != seen.content));
@@ -178,11 +214,25 @@ impl Files<'_> {
             self.dirty.insert(path);
             return Ok(());
         }
-        let bytes = seen.bytes.unwrap_or_default();
-        if let Some(reason) = objection(log, &path, &bytes) {
+        let (read, bytes) = (seen.as_written(&path, written.as_ref()), seen.bytes.unwrap_or_default());
+        if let Some(old) = current.as_ref().map(|current| log.blob(current.content)).transpose()? {
+            if self.saving.is_half_written(&path, &bytes, &old) {
+                scan.held.push(Held::unfinished(path));
+                return Ok(());
+            }
+            if is_damage(&bytes, &old) {
+                scan.damaged.push((path.clone(), self.disk.copy_aside(&path)?));
+                self.cache.rows.put(&MANIFEST, &path, &read)?;
+                self.dirty.insert(path);
+                return Ok(());
+            }
+        }
+        if let Some(reason) = objection(log, &path, &bytes)? {
             scan.held.push(Held { path, reason });
             return Ok(());
         }
+        let is_older =
+            written.as_ref().and_then(|written| written.stamp).is_some_and(|ours| ours.follows(self.disk, &path));
         let base = match (written.and_then(|written| written.page), current) {
             (Some((page, transaction)), _) => {
                 bases.retain(|(other, _)| *other == page);
@@ -191,17 +241,40 @@ impl Files<'_> {
             }
             // With no manifest the file is taken to be the page. With one, it may be an unrelated new file.
             (None, Some(current)) => {
-                closest(log, &bytes, Vec::from_iter(newest(log, current.id)?), unprojected.0.is_some())?
+                closest(log, &bytes, Vec::from_iter(log.newest_revision(current.id)?), unprojected.0.is_some())?
             }
-            (None, None) => revived(log, &path, seen.content)?,
+            (None, None) => None,
         };
-        scan.edits.push(HandEdit { base, path, bytes: Some(bytes) });
+        let saved = if is_older { Saved::BeforeOurs } else { Saved::AnyTime };
+        scan.edits.push(HandEdit { base, path, bytes: Some(bytes), saved });
+        scan.read.push(read);
         Ok(())
     }
-}
 
-fn newest(log: &VaultLog, page: PageId) -> Result<Option<(PageId, RevisionRef)>> {
-    Ok(log.revisions(page)?.pop().map(|revision| (page, revision)))
+    /// A syncer's conflicted copy is another version of its page, and not a page of its own.
+    fn look_at_copy(
+        &mut self,
+        log: &VaultLog,
+        path: String,
+        original: String,
+        seen: Seen,
+        scan: &mut Scan,
+    ) -> Result<()> {
+        if names::is_generated(&original) {
+            return self.disk.move_aside(&path).map(drop);
+        }
+        let (read, is_purged) = (seen.as_written(&path, None), seen.predates_purge(log)?);
+        let bytes = seen.bytes.unwrap_or_default();
+        match objection(log, &original, &bytes)? {
+            _ if is_purged => scan.read.push(read),
+            Some(reason) => scan.held.push(Held { path, reason }),
+            None => {
+                scan.edits.push(HandEdit { base: None, path: original, bytes: Some(bytes), saved: Saved::InConflict });
+                scan.read.push(read);
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The revision that an edited file was most likely made from: the first of those that differ in the fewest lines.
@@ -226,28 +299,14 @@ fn closest(
     Ok(best.1)
 }
 
-/// A page that is gone, if this file is one of its revisions brought back.
-pub(super) fn revived(log: &VaultLog, path: &str, content: Hash) -> Result<Option<(PageId, RevisionRef)>> {
-    for page in log.pages_ever_at(path)? {
-        let revisions = log.revisions(page)?;
-        if revisions.last().is_some_and(|last| last.content.is_none())
-            && revisions.iter().any(|old| old.content == Some(content))
-        {
-            return newest(log, page);
-        }
-    }
-    Ok(None)
-}
-
 /// A new file with a missing page's bytes, or its `lore.id`, is that page renamed.
 pub(super) fn pair_renames(
     log: &VaultLog,
     missing: &mut Vec<(String, PageId, RevisionRef)>,
     edits: &mut [HandEdit],
 ) -> Result<()> {
-    let is_new = |edit: &&mut HandEdit| {
-        names::is_markdown(&edit.path) && edit.base.is_none_or(|(_, base)| base.content.is_none())
-    };
+    let is_new =
+        |edit: &&mut HandEdit| names::is_markdown(&edit.path) && edit.base.is_none() && edit.saved != Saved::InConflict;
     let mut ids = BTreeMap::new();
     for (_, page, _) in missing.iter().filter(|_| !edits.is_empty()) {
         ids.extend(log.page(*page)?.and_then(|page| page.revision?.fields.concept_id).map(|id| (*page, id)));

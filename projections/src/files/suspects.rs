@@ -1,9 +1,9 @@
 //! Which files under `wiki/` may have changed, going by their stamps alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use lore_engine::Result;
-use lore_engine::text::names;
+
 use rustc_hash::FxHashMap;
 
 use super::Files;
@@ -34,27 +34,12 @@ impl Suspects {
 }
 
 impl Files<'_> {
-    pub(super) fn all_suspects(&self) -> Result<Suspects> {
+    pub(super) fn suspects(&self) -> Result<Suspects> {
         let (rows, mut found, mut written) = (&self.cache.rows, Vec::new(), FxHashMap::default());
         let (read, walked) = both(
             || rows.each(&MANIFEST, "wiki/", |_, row| _ = written.insert(row.path.clone(), row)),
             || self.disk.visit("wiki", |path, file| found.push((path, Stamp::of(&file), file.is_file()))),
         );
         read.and(walked).map(|()| Suspects::of(found, written))
-    }
-
-    /// `None` if one of them is missing.
-    pub(super) fn suspects_among(&self, paths: &[String]) -> Result<Option<Suspects>> {
-        let (mut found, mut written) = (Vec::new(), FxHashMap::default());
-        for path in BTreeSet::from_iter(paths).into_iter().filter(|path| names::stays_in_wiki(path)) {
-            match (self.disk.metadata(path)?, self.cache.rows.get(&MANIFEST, path)?) {
-                (None, Some(_)) => return Ok(None),
-                (file, row) => {
-                    found.extend(file.map(|file| (path.clone(), Stamp::of(&file), file.is_file())));
-                    written.extend(row.map(|row| (path.clone(), row)));
-                }
-            }
-        }
-        Ok(Some(Suspects::of(found, written)))
     }
 }

@@ -196,7 +196,7 @@ impl Actor<'_> {
     fn purge(&mut self) -> Option<Deed> {
         let (source, secret, stamp) =
             (self.source()?, self.dice.pick(SECRETS).filter(|_| self.dice.one_in(2)), self.world.stamp());
-        let target = secret.map_or(Target::Source(&source), Target::Secret);
+        let target = secret.map_or(Target::Source(&source), |secret| Target::Secret(secret, &|_| None));
         let id = purge::stage(&mut self.world.log, target, stamp).unwrap().transaction;
         Some(Deed { is_purge: true, secret, withdraws: secret.is_none().then(|| source.id().into()), ..Deed::of(id) })
     }

@@ -39,10 +39,13 @@ fn a_true_conflict_keeps_both_sides_and_is_flagged() {
         flags[0]["reason"] == "diverged" && both.contains("dawn") && both.contains("dusk") && !both.contains("<<<<")
     );
     first.compile("owl", "Owls hoot.");
-    first.refused(&["wiki", "merge", &page_path("birds"), &page_path("owl")], "conflict");
-    second.ok(&["review", "resolve", &page_path("birds")]);
-    converge(&[&first, &second]);
     first.ok(&["wiki", "merge", &page_path("birds"), &page_path("owl")]);
+    converge(&[&first, &second]);
+    let moved = second.ok(&["review", "list"]);
+    assert_eq!((column(&moved, "path"), &moved[0]["text"]), (vec![page_path("owl")], &flags[0]["text"]));
+    second.ok(&["review", "resolve", &page_path("owl")]);
+    converge(&[&first, &second]);
+    assert_eq!(first.ok(&["review", "list"]), serde_json::json!([]));
 }
 
 #[test]

@@ -138,7 +138,11 @@ fn nothing_is_pushed_that_holds_a_secret_or_belongs_to_the_device() {
     lore.refused(&["vault", "sync"], "validation_failed");
     lore.git(&["-C", "vault", "rm", "-qf", "--cached", ".lore/cache.redb"]);
     lore.write("vault/wiki/pages/key.md", &token);
-    lore.refused(&["vault", "sync"], "sensitive_content_detected");
+    let synced = lore.ok(&["vault", "sync"]);
+    assert!(
+        column(&synced["audit"]["validation"]["diagnostics"], "code") == ["uncaptured_file"]
+            && remote_files(&lore) == before
+    );
     fs::remove_file(lore.page("key")).unwrap();
     lore.ok(&["source", "add-text", &token, "--allow-sensitive"]);
     assert!(!lore.refused(&["vault", "sync"], "sensitive_content_detected").to_string().contains(&token));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use lore_engine::decide::capture::{self, HandEdit};
 use lore_engine::decide::compile::{self, ChangeSet, Run};
-use lore_engine::decide::merge::merge_intake;
+use lore_engine::decide::merge::after_intake;
 use lore_engine::decide::sources::{self, Collected, Text};
 use lore_engine::decide::{create_vault, undo};
 use lore_engine::events::Mark;
@@ -115,10 +115,17 @@ impl World {
 
     /// `None` deletes the page.
     pub fn edit_by_hand(&mut self, path: &str, text: Option<&str>) -> Hash {
-        let base = self.page(path).map(|page| (page.id, self.log.revisions(page.id).unwrap().pop().unwrap()));
-        let edit = HandEdit { base, path: path.into(), bytes: text.map(Into::into) };
+        let base = self.page(path).and_then(|page| self.log.newest_revision(page.id).unwrap());
         let stamp = Stamp { actor: "human:test".into(), ..self.stamp() };
-        self.stage(capture::capture(&self.log, &edit, stamp).unwrap())
+        let draft = capture::as_saved(&self.log, &HandEdit::new(base, path.into(), text.map(Into::into)), stamp);
+        self.stage(draft.unwrap().unwrap())
+    }
+
+    /// As an editor saves a buffer, however long ago it read it. Returns the transactions that are the person's.
+    pub fn save(&mut self, path: &str, text: &str) -> Vec<Hash> {
+        let base = self.page(path).and_then(|page| self.log.newest_revision(page.id).unwrap());
+        let (edit, stamp) = (HandEdit::new(base, path.into(), Some(text.into())), self.stamp());
+        capture::record(&mut self.log, &[edit], "human:test", stamp).unwrap().transactions
     }
 
     pub fn mark(&mut self, source: &str, mark: Mark) -> Option<Hash> {
@@ -147,7 +154,8 @@ impl World {
         let mut pool = Pool::default();
         segments.iter().for_each(|segment| _ = pool.add(segment));
         let intake = self.log.take_in(&pool).unwrap();
-        merge_intake(&self.log, &intake, self.stamp()).unwrap().map(|draft| self.stage(draft));
+        let stamp = self.stamp();
+        after_intake(&mut self.log, &intake, stamp).unwrap();
         intake
     }
 

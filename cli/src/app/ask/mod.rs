@@ -49,8 +49,8 @@ pub(crate) fn ask(context: &Context, question: &str, save: bool) -> Result<Appen
     if save || model.is_some() {
         secrets::refuse(question, "the question", "Take it out, and ask again")?;
     }
-    let open = || if save { Vault::open(context) } else { Vault::open_quickly(context) };
-    let mut vault = open()?;
+
+    let mut vault = Vault::open(context)?;
     for _ in 0..MAX_ROUNDS {
         let mut passages = passages::find(&mut vault, &query)?;
         let claims = match &model {
@@ -59,12 +59,11 @@ pub(crate) fn ask(context: &Context, question: &str, save: bool) -> Result<Appen
                 passages.retain(|passage| secrets::refuse(passage.for_model(0), "", "").is_ok());
                 drop(vault);
                 let claims = wording::answer(model, question, &passages)?;
-                vault = open()?;
+                vault = Vault::open(context)?;
                 claims
             }
         };
         let cited: Vec<&Passage> = claims.iter().flat_map(|claim| &claim.cites).map(|n| &passages[*n]).collect();
-        vault.look_at(&cited.iter().filter_map(|passage| passage.path.clone()).collect::<Vec<_>>())?;
         let Some((answer, citations)) = citations::attach(&vault.log, &claims, &passages)? else { continue };
         if vault.profile()?.usage.tracking_enabled {
             query::record(&mut vault, &random_id("qry")?, question, recalled(&cited))?;

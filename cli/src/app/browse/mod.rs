@@ -54,7 +54,7 @@ impl From<Listing> for PageName {
 }
 
 pub(crate) fn pulse(context: &Context) -> Result<Pulse> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let (device, log) = vault.logs()?;
     let state = format!("{}.{}.{}", log.len(), log.head()?.unwrap_or_default().short(), device.len());
     Ok(Pulse { root: vault.root(), state })

@@ -73,7 +73,7 @@ impl Written {
 
 /// The search's hits, after the titles that start with `text`: its last word may be half typed. All pages for none.
 pub(crate) fn find(context: &Context, text: &str, limit: usize) -> Result<FirstOf<Found>> {
-    let (mut vault, typed) = (Vault::open_quickly(context)?, names::fold(text.trim()));
+    let (vault, typed) = (Vault::open(context)?, names::fold(text.trim()));
     let listed = |page: Listing| Found { excerpt: page.description.clone().unwrap_or_default(), name: page.into() };
     let mut titled: Vec<_> = vault.log.listings()?.into_iter().map(|page| (names::fold(&page.title), page)).collect();
     titled.retain(|(title, _)| title.contains(&typed));
@@ -82,7 +82,7 @@ pub(crate) fn find(context: &Context, text: &str, limit: usize) -> Result<FirstO
     let mut found: Vec<_> = starting.into_iter().map(|(_, page)| listed(page)).collect();
     if !typed.is_empty() {
         let query = query::parse(text)?;
-        for (page, matched) in matches(&mut vault, &query, limit + 1, Among::All)? {
+        for (page, matched) in matches(&vault, &query, limit + 1, Among::All)? {
             let hit = Hit::of(&vault.log, &page, Some((&matched, &query)))?;
             found.extend(
                 hit.zip(page.listing())
@@ -97,7 +97,7 @@ pub(crate) fn find(context: &Context, text: &str, limit: usize) -> Result<FirstO
 }
 
 pub(crate) fn page(context: &Context, given: &str, at: Option<&str>) -> Result<Reading> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let Some(at) = at else {
         // A page that is renamed while it is open stays open.
         let moved_to = vault.log.listing_at(given)?.map_or_else(|| vault.log.referenced(given), |_| Ok(None))?;

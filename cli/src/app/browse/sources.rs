@@ -55,7 +55,7 @@ pub(crate) struct Foreseen {
 
 /// Those whose title, address or id holds `text`, newest first.
 pub(crate) fn list(context: &Context, text: &str, limit: usize) -> Result<FirstOf<Row>> {
-    let (vault, text) = (Vault::open_quickly(context)?, names::fold(text.trim()));
+    let (vault, text) = (Vault::open(context)?, names::fold(text.trim()));
     let mut sources = vault.log.sources()?;
     sources.retain(|source| {
         [&source.first().title, &source.first().uri, source.id()].iter().any(|name| names::fold(name).contains(&text))
@@ -76,7 +76,7 @@ pub(crate) fn list(context: &Context, text: &str, limit: usize) -> Result<FirstO
 }
 
 pub(crate) fn source(context: &Context, id: &str) -> Result<Detail> {
-    let vault = Vault::open_quickly(context)?;
+    let vault = Vault::open(context)?;
     let (source, mut pages) = (vault.log.find_source(id)?, Vec::new());
     for page in sources::impact_of(&vault.log, source.id())?.wiki_pages {
         pages.extend(vault.log.listing_at(&page.path)?.map(|listing| (listing.into(), page.blocks)));
@@ -86,7 +86,7 @@ pub(crate) fn source(context: &Context, id: &str) -> Result<Detail> {
 
 /// The lines that `locator` names with a few around them, or else the snapshot's start.
 pub(crate) fn lines(context: &Context, id: &str, snapshot: &str, locator: Option<&str>) -> Result<Excerpt> {
-    let vault = Vault::open_quickly(context)?;
+    let vault = Vault::open(context)?;
     let text = packet::text_of(&vault.log, vault.log.find_source(id)?.find_snapshot(snapshot)?)?;
     let quoted =
         locator.map(Locator::parse).transpose().map_err(|cause| Error::invalid(cause, "Give one such as line:1-2"))?;

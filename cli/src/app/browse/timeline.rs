@@ -46,7 +46,7 @@ pub(crate) struct Change {
 }
 
 pub(crate) fn timeline(context: &Context, request: LogRequest) -> Result<Timeline> {
-    let (mut vault, limit) = (Vault::open_quickly(context)?, request.limit);
+    let (mut vault, limit) = (Vault::open(context)?, request.limit);
     let entries = history::entries(&mut vault, request, limit + 1)?;
     let actors = vault.log.entries(ENTRIES_FOR_ACTORS)?.into_iter().map(|entry| entry.actor).collect();
     Ok(Timeline {
@@ -58,7 +58,7 @@ pub(crate) fn timeline(context: &Context, request: LogRequest) -> Result<Timelin
 
 /// With `page`, that page's diff comes first.
 pub(crate) fn change(context: &Context, id: &str, page: Option<&str>) -> Result<Change> {
-    let vault = Vault::open_quickly(context)?;
+    let vault = Vault::open(context)?;
     let (log, id) = (&vault.log, vault.log.find_transaction(id)?);
     let (entry, mut changes) = (LogEntry::of(log, log.entry(id)?)?, changes_of(log, id)?);
     if let Some(page) = page {

@@ -39,7 +39,7 @@ fn refusal(code: Code, verb: &str, entry: &InboxEntry, next_step: impl Into<Stri
 }
 
 fn open<'a>(context: &'a Context, id: &str) -> Result<(Vault<'a>, InboxEntry)> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let entry = vault.logs()?.0.find_in_inbox(id)?;
     Ok((vault, entry))
 }
@@ -55,7 +55,7 @@ fn is_applied(run: &KnownRun) -> bool {
 
 /// Newest first.
 pub(crate) fn list(context: &Context, status: Option<InboxStatus>) -> Result<Vec<Candidate>> {
-    let mut entries = Vault::open_quickly(context)?.logs()?.0.inbox("")?;
+    let mut entries = Vault::open(context)?.logs()?.0.inbox("")?;
     entries.retain(|entry| status.is_none_or(|status| status == entry.status));
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.created_at));
     Ok(entries.into_iter().map(Into::into).collect())

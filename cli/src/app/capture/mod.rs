@@ -73,7 +73,7 @@ impl Proposed {
 
 pub(crate) fn status(context: &Context) -> Result<Status> {
     use InboxStatus::{Accepted, Completed, NeedsConfirmation, Pending, Rejected};
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     let mut inbox =
         BTreeMap::from([Pending, NeedsConfirmation, Accepted, Rejected, Completed].map(|status| (status, 0)));
     vault.logs()?.0.inbox("")?.iter().for_each(|entry| *inbox.entry(entry.status).or_default() += 1);
@@ -98,7 +98,7 @@ pub(crate) fn check(context: &Context, folder: &Path, summary: &str) -> Result<C
 
 /// `text` is a draft in YAML or JSON, and `name` says where it came from.
 pub(crate) fn propose(context: &Context, text: &str, name: &str) -> Result<Proposed> {
-    let mut vault = Vault::open_quickly(context)?;
+    let mut vault = Vault::open(context)?;
     // Before parsing, since a parser's message may quote its input; and after, since escapes can hide a secret.
     let mut kinds = secrets::kinds(text);
     let proposal = kinds.is_empty().then(|| Proposal::parse(text, name)).transpose()?;

@@ -165,7 +165,7 @@ impl Policy {
 }
 
 pub(crate) fn show(context: &Context) -> Result<Shown> {
-    Ok(Policy::of(&Vault::open_quickly(context)?.disk)?.shown(None))
+    Ok(Policy::of(&Vault::open(context)?.disk)?.shown(None))
 }
 
 pub(crate) fn validate(context: &Context, text: &str, name: &str) -> Result<Shown> {
@@ -179,7 +179,7 @@ pub(crate) fn validate(context: &Context, text: &str, name: &str) -> Result<Show
 
 /// With `expected`, only if that is the hash of the policy in force.
 pub(crate) fn apply(context: &Context, text: &str, name: &str, expected: Option<&str>) -> Result<Shown> {
-    let (policy, vault) = (validate(context, text, name)?.policy, Vault::open_quickly(context)?);
+    let (policy, vault) = (validate(context, text, name)?.policy, Vault::open(context)?);
     if let Some(expected) = expected {
         let actual = Policy::of(&vault.disk)?.sha256();
         if !actual.eq_ignore_ascii_case(expected.trim()) {

@@ -16,6 +16,7 @@ use self::verdicts::Verdicts;
 use super::vault::Vault;
 use crate::context::Context;
 use crate::model::{Failure, Model, Usage, in_parallel};
+use crate::model_cache::ModelCache;
 
 /// After this many failures in a row, the rest would only cost time and money.
 const MAX_FAILURES_IN_A_ROW: usize = 8;
@@ -53,9 +54,10 @@ pub(super) struct Contradiction {
 /// The vault is locked only while its pages are read. `progress` gets how many comparisons are done, of how many.
 pub(super) fn find(context: &Context, progress: &dyn Fn(usize, usize)) -> Result<(Vec<Contradiction>, Deep)> {
     let model = Model::required(context, "`lint --deep`")?;
+    let root = context.find_vault()?;
     let (pages, verdicts) = {
-        let vault = Vault::open(context)?;
-        (plan::read_all(&vault.log)?, Verdicts::new(&vault.root(), model.name()))
+        let vault = Vault::open_at(context, &root)?;
+        (plan::read_all(&vault.log)?, Verdicts::new(ModelCache::of(&root)?, model.name()))
     };
     let comparisons = plan::choose(&pages);
     verdicts.keep_only(&comparisons)?;

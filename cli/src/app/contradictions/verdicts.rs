@@ -1,25 +1,30 @@
 //! What the model has said of each comparison, so that none is paid for twice. It is safe to delete.
 
 use std::collections::HashSet;
-use std::path::Path;
 
 use lore_engine::{Error, Hash, Result};
 use lore_projections::disk::Disk;
 
 use super::compare::{INSTRUCTIONS, Verdict};
 use super::plan::Comparison;
+use crate::model_cache::ModelCache;
 
 const FOLDER: &str = ".lore/model/lint";
 
-pub(super) struct Verdicts {
+pub(super) struct Verdicts<'a> {
+    cache: ModelCache<'a>,
     disk: Disk,
     /// Of the model's name and its instructions.
     judge: String,
 }
 
-impl Verdicts {
-    pub(super) fn new(root: &Path, model: &str) -> Self {
-        Self { disk: Disk::new(root), judge: Hash::of(format!("{model}\n{INSTRUCTIONS}")).short().to_string() }
+impl<'a> Verdicts<'a> {
+    pub(super) fn new(cache: ModelCache<'a>, model: &str) -> Self {
+        Self {
+            disk: Disk::new(cache.root),
+            cache,
+            judge: Hash::of(format!("{model}\n{INSTRUCTIONS}")).short().to_string(),
+        }
     }
 
     fn stem(comparison: &Comparison) -> String {
@@ -30,7 +35,7 @@ impl Verdicts {
         format!("{}.{}", Self::stem(comparison), self.judge)
     }
 
-    /// A file that cannot be read is no verdict. Each names itself, since two runs may write at once with no lock.
+    /// A file that cannot be read is no verdict.
     pub(super) fn get(&self, comparison: &Comparison) -> Option<Verdict> {
         let path = self.path(comparison);
         let (written_for, verdict): (String, Verdict) = serde_json::from_slice(&self.disk.read(&path).ok()??).ok()?;
@@ -39,9 +44,7 @@ impl Verdicts {
 
     pub(super) fn put(&self, comparison: &Comparison, verdict: &Verdict) -> Result<()> {
         let path = self.path(comparison);
-        let bytes = serde_json::to_vec(&(&path, verdict)).map_err(Error::internal)?;
-        // The second try is for a clash with another run.
-        self.disk.write(&path, &bytes).or_else(|_| self.disk.write(&path, &bytes))
+        self.cache.keep(&path, &serde_json::to_vec(&(&path, verdict)).map_err(Error::internal)?)
     }
 
     /// Verdicts quote pages, so those on text that has changed or gone are removed.

@@ -14,15 +14,21 @@ use lore_projections::search::Query;
 use super::links::Linker;
 use super::read::File;
 use super::store::{self, Ingestion, Written};
-use crate::app::vault::{Look, Vault};
+use crate::app::vault::Vault;
 use crate::compiler::model::{Candidate, ModelCompiler, Progress, Source, Wiki};
 use crate::context::Context;
 use crate::model::{Model, in_parallel};
+use crate::model_cache::ModelCache;
 
-pub(super) fn compile(mut files: Vec<File>, model: &Model, ingestion: &mut Ingestion) -> Result<()> {
+pub(super) fn compile(
+    mut files: Vec<File>,
+    model: &Model,
+    cache: &ModelCache,
+    ingestion: &mut Ingestion,
+) -> Result<()> {
     files.retain(|file| !file.is_unchanged);
     let (context, root, turn) = (ingestion.context, ingestion.reply.root.clone(), Mutex::new(()));
-    let compiler = ModelCompiler::new(model, &root);
+    let compiler = ModelCompiler::new(model, cache);
     let compile = |file: File| {
         let source =
             Source { id: &file.source, snapshot: &file.snapshot, title: &file.collected.title, text: file.text() };
@@ -109,7 +115,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn with_vault<T>(&self, read: impl FnOnce(&Vault) -> Result<T>) -> Result<T> {
         let _turn = self.turn.lock();
-        read(&Vault::open_at(self.context, self.root, Look::EverywhereIfSmall)?)
+        read(&Vault::open_at(self.context, self.root)?)
     }
 }
 

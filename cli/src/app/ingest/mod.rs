@@ -13,11 +13,12 @@ use serde::Serialize;
 
 use self::store::Ingestion;
 use super::bindings::{self, Missing};
-use super::vault::{Look, Vault};
+use super::vault::Vault;
 use super::{Appended, init};
 use crate::collect::{self, Gates, LeftOut};
 use crate::context::Context;
 use crate::model::{Model, Usage};
+use crate::model_cache::ModelCache;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Compiler {
@@ -73,7 +74,7 @@ pub(crate) fn ingest(
         Some(Compiler::Extractive) => None,
     };
     let root = init::find_or_make(context)?;
-    let gates = Gates::of(context, &root, request.allow_sensitive)?;
+    let (gates, cache) = (Gates::of(context, &root, request.allow_sensitive)?, ModelCache::of(&root)?);
     let expanded = collect::expand(&request.inputs, &gates);
     let reply = Ingested {
         root: root.clone(),
@@ -91,7 +92,7 @@ pub(crate) fn ingest(
     while files.peek().is_some() {
         let window = read::window(&mut files, &gates, request.compiler, &mut ingestion)?;
         match &model {
-            Some(model) => by_model::compile(window, model, &mut ingestion)?,
+            Some(model) => by_model::compile(window, model, &cache, &mut ingestion)?,
             None => by_quoting::compile(window, &mut ingestion)?,
         }
     }
@@ -101,7 +102,7 @@ pub(crate) fn ingest(
     if expanded.folders.is_empty() && ingested.transaction.is_none() {
         return Ok(ingested);
     }
-    let mut vault = Vault::open_at(context, &root, Look::EverywhereIfSmall)?;
+    let mut vault = Vault::open_at(context, &root)?;
     if !expanded.folders.is_empty() {
         ingested.reply.missing = bindings::missing(&mut vault, &expanded.folders, &found)?;
     }

@@ -16,7 +16,7 @@ use super::Ingested;
 use super::links::Linker;
 use super::read::File;
 use crate::app::Appended;
-use crate::app::vault::{Look, Vault};
+use crate::app::vault::Vault;
 use crate::collect::{Found, LeftOut};
 use crate::context::{Context, random_id, random_number};
 
@@ -60,7 +60,7 @@ impl<'a> Ingestion<'a> {
             // Commands that queued behind the last commit get their turn.
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
-        Vault::open_at(self.context, &self.reply.root, Look::Everywhere)
+        Vault::open_at(self.context, &self.reply.root)
     }
 
     fn advance(&mut self) {
@@ -188,7 +188,7 @@ pub(super) fn decide(
 ) -> Result<(VaultDraft, Contributed)> {
     let mut draft = Draft::new(stamp, ingest::KIND, "");
     let capture = sources::capture(&vault.log, &file.source, collected, &mut draft)?.capture;
-    contribution.own.concept.resource = Some(capture.uri);
+    contribution.own.concept.resource = Some(vault.context.without_home(&capture.uri));
     let run = Run::at_once(&vault.log, random_id("run")?, capture.source, capture.snapshot, &draft)?;
     let is_blocked = |path: &str| vault.disk.path(path).exists();
     let mut contributed =

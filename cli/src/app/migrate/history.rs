@@ -125,7 +125,7 @@ impl Historian<'_> {
             .then(|| self.old.disk.read(path))
             .transpose()?
             .flatten()
-            .filter(|bytes| capture::refusal(bytes).is_none()))
+            .filter(|bytes| capture::refusal(bytes, "").is_none()))
     }
 
     fn runs(&mut self, pages: &[String]) -> Result<()> {
@@ -240,17 +240,11 @@ impl Historian<'_> {
                 draft
             }
             bytes => {
-                let base = known
-                    .map(|known| {
-                        Ok::<_, lore_engine::Error>(self.log.revisions(known.id)?.pop().map(|last| (known.id, last)))
-                    })
-                    .transpose()?
-                    .flatten();
-                capture::capture(
-                    self.log,
-                    &HandEdit { base, path: path.into(), bytes },
-                    Stamp { actor: "human:unknown".into(), ..stamp },
-                )?
+                let base = known.map_or(Ok(None), |known| self.log.newest_revision(known.id))?;
+                let (edit, stamp) =
+                    (HandEdit::new(base, path.into(), bytes), Stamp { actor: "human:unknown".into(), ..stamp });
+                let Some(draft) = capture::as_saved(self.log, &edit, stamp)? else { return Ok(()) };
+                draft
             }
         };
         self.stage(draft, 0).map(drop)

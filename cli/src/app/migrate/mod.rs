@@ -22,8 +22,8 @@ use serde::Serialize;
 
 use self::old::Old;
 use self::switch::Switch;
-pub(crate) use self::switch::finish;
-use super::vault::{self, DEVICE_LOG, EVENTS, Lock, Look, Vault};
+pub(crate) use self::switch::{finish, is_unfinished};
+use super::vault::{self, DEVICE_LOG, EVENTS, Lock, Vault};
 use super::{Appended, settings};
 use crate::context::{Context, now, random};
 
@@ -118,7 +118,7 @@ pub(crate) fn apply_at(context: &Context, root: &Path) -> Result<Appended<Migrat
         }
         false => (None, None),
     };
-    let vault = Vault::open_at(context, root, Look::Everywhere)?;
+    let vault = Vault::open_at(context, root)?;
     let pages = vault.log.totals()?.pages as usize;
     vault.close_after_writing(pages)?;
     drop(lock);

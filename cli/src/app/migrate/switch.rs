@@ -78,6 +78,10 @@ impl Drop for Switch<'_> {
     }
 }
 
+pub(crate) fn is_unfinished(disk: &Disk) -> Result<bool> {
+    Ok(disk.metadata(MOVES)?.is_some())
+}
+
 /// Makes any moves that are left. The vault must be locked, and of the current format.
 pub(crate) fn finish(disk: &Disk) -> Result<()> {
     let Some(listed) = disk.read(MOVES)? else { return Ok(()) };

@@ -9,7 +9,7 @@ use lore_engine::{Hash, Result};
 use crate::app::vault::Vault;
 
 /// Runs once `arrived` is staged, while the disk still has this device's files.
-pub(super) fn keep_both(vault: &mut Vault, arrived: &[Hash]) -> Result<()> {
+pub(in crate::app) fn keep_both(vault: &mut Vault, arrived: &[Hash]) -> Result<()> {
     let mut paths = BTreeSet::new();
     for id in arrived {
         paths.extend(vault.log.entry(*id)?.attachments);
@@ -21,7 +21,7 @@ pub(super) fn keep_both(vault: &mut Vault, arrived: &[Hash]) -> Result<()> {
             keep_beside(vault, &path, &hidden)?;
         } else {
             vault.context.notice(format!("One device deleted {path} while another changed it, so it stays."));
-            vault.stage_edits(&[HandEdit { base: None, path, bytes: Some(hidden) }], &vault.context.human)?;
+            vault.stage_edits(&[HandEdit::new(None, path, Some(hidden))], &vault.context.human)?;
         }
     }
     Ok(())

@@ -8,7 +8,7 @@ use lore_engine::{Code, Error, Hash, Result, yaml};
 use lore_projections::segments::{self, FOLDER, Segments};
 
 use super::{Commits, attachments, older};
-use crate::app::vault::{Look, Vault};
+use crate::app::vault::Vault;
 use crate::git::{Change, Entry, Git};
 
 /// What a round knows of the two logs.
@@ -93,7 +93,7 @@ pub(super) fn take_in(vault: &mut Vault, git: &Git, commits: &Commits, remote_ch
     }
     if exchange.has_news || has_removed || !files.is_empty() {
         vault.findings.clear();
-        vault.refresh(Look::Everywhere)?;
+        vault.refresh()?;
     }
     let theirs: HashSet<&String> = theirs.iter().map(|(path, _)| path).collect();
     for path in segments::list(&vault.disk)?.keys().filter(|path| !theirs.contains(path)) {

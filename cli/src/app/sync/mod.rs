@@ -2,12 +2,13 @@
 //!
 //! The vault is locked while a round reconciles it with one commit of the remote, and never during a transfer.
 
-mod attachments;
+pub(super) mod attachments;
 mod incoming;
+pub(crate) mod moving;
 mod older;
 mod outgoing;
 pub(crate) mod remotes;
-mod settings;
+pub(super) mod settings;
 
 use std::time::Duration;
 
@@ -19,7 +20,7 @@ use serde_json::json;
 
 use self::remotes::{GitState, Target};
 use super::Appended;
-use super::vault::{Lock, Look, Vault, check_format};
+use super::vault::{Lock, Vault, check_format};
 use crate::context::{Context, now, random_number};
 use crate::git::{self, Change, Id, Repository, address};
 
@@ -86,6 +87,14 @@ struct Commits {
     base: Option<Id>,
 }
 
+impl Commits {
+    fn of(repository: &Repository) -> Result<Self> {
+        let [head, tip] = repository.commits()?;
+        let base = head.as_ref().zip(tip.as_ref()).and_then(|(head, tip)| repository.git.merge_base(head, tip));
+        Ok(Self { head, tip, base })
+    }
+}
+
 /// What one round made of the remote's tip.
 struct Round {
     to_push: Option<Id>,
@@ -107,15 +116,8 @@ pub(crate) fn sync(context: &Context, target: &Target, allow_sensitive: bool) ->
     repository.fetch(context.timeout)?;
     let (mut has_taken, mut received, mut transaction) = (false, 0, None);
     for number in 1.. {
-        let [head, tip] = repository.commits()?;
-        let base = head.as_ref().zip(tip.as_ref()).and_then(|(head, tip)| repository.git.merge_base(head, tip));
-        let commits = Commits { head, tip, base };
-        let round = round(
-            &mut Vault::open_at(context, disk.root(), Look::Everywhere)?,
-            &repository,
-            &commits,
-            allow_sensitive,
-        )?;
+        let commits = Commits::of(&repository)?;
+        let round = round(&mut Vault::open_at(context, disk.root())?, &repository, &commits, allow_sensitive)?;
         (has_taken, received, transaction) =
             (has_taken || round.has_taken, received + round.received, round.transaction.or(transaction));
         if let Some(Err(refusal)) = round.to_push.as_ref().map(|commit| repository.push(commit, context.timeout)) {

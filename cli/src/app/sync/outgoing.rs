@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lore_engine::decide::capture::HandEdit;
-use lore_engine::decide::sources::MAX_SOURCE_BYTES;
+use lore_engine::decide::remember;
 use lore_engine::events::VaultEvent;
 use lore_engine::log::{Event, Origin};
 use lore_engine::text::{counted, names, one_line, shorten};
@@ -55,8 +55,17 @@ fn add(vault: &mut Vault, git: &Git, tip: Option<&str>) -> Result<Staged> {
     let not_dot_names = [":(exclude)*/.*".to_owned()];
     git.add(&present.into_iter().map(String::from).chain(not_dot_names).collect::<Vec<_>>())?;
     git.set_entries(&absent.into_iter().map(|path| (path.to_owned(), None)).collect::<Vec<_>>())?;
-    let changes = git.staged_changes(tip)?;
-
+    let mut changes = git.staged_changes(tip)?;
+    // Git takes a folder with a repository of its own, as an editor's plugin makes, for a submodule with no files.
+    let is_submodule = |change: &&Change| {
+        let is_other = change.new.as_ref().is_some_and(|entry| !entry.is_file());
+        is_other && Owner::of(&change.path) == Owner::Log && !vault.disk.path(&change.path).is_symlink()
+    };
+    for folder in changes.iter().filter(is_submodule).map(|change| change.path.clone()).collect::<Vec<_>>() {
+        git.set_entries(&[(folder.clone(), None)])?;
+        git.add_files(&Vec::from_iter(vault.disk.walk(&folder)?.into_iter().map(|(path, _)| path)))?;
+        changes = git.staged_changes(tip)?;
+    }
     // A file that the log has not taken in, or could not write, goes as the log has it.
     let unsettled =
         vault.findings.iter().filter(|finding| ["uncaptured_file", "unwritten_page"].contains(&finding.code));
@@ -73,6 +82,10 @@ fn add(vault: &mut Vault, git: &Git, tip: Option<&str>) -> Result<Staged> {
             Some(_) if path.starts_with(FOLDER) => !Segments::new(&vault.disk, &mut vault.cache).is_known(path)?,
             Some(_) if source_of(path).is_some() => {
                 !lore_projections::files::Files::new(&vault.disk, &mut vault.cache)?.has_written(path)?
+            }
+            Some(_) if is_new_attachment(vault, change)? => {
+                let reason = objection(&vault.log, path, &vault.disk.read(path)?.unwrap_or_default())?;
+                reason.inspect(|reason| vault.context.notice(format!("{path} is not synced: {reason}."))).is_some()
             }
             Some(_) => false,
         };
@@ -96,7 +109,7 @@ fn take_edits(vault: &mut Vault, git: &Git, tip: &str, changes: &[Change], excha
         .collect();
     let contents = git.contents(differing.iter().map(|change| change.old.as_ref()))?;
     let files = differing.iter().map(|change| change.path.clone()).zip(contents).collect();
-    let Scan { edits, held, lost } = edits_elsewhere(&vault.log, files, &exchange.unshared)?;
+    let Scan { edits, held, lost, .. } = edits_elsewhere(&vault.log, files, &exchange.unshared)?;
     if let Some(segment) = exchange.damaged.as_ref().filter(|_| !edits.is_empty()) {
         return Err(incoming::damaged(&format!("{segment} is damaged")));
     }
@@ -119,31 +132,28 @@ fn take_edits(vault: &mut Vault, git: &Git, tip: &str, changes: &[Change], excha
     by_author.iter().try_for_each(|(author, edits)| vault.stage_edits(edits, &format!("human:{author}")))
 }
 
+fn is_new_attachment(vault: &Vault, Change { path, old, new }: &Change) -> Result<bool> {
+    let is_new_file = old.is_none() && new.is_some() && names::stays_in_wiki(path) && !names::is_markdown(path);
+    Ok(is_new_file && vault.log.attachment(path)?.is_none())
+}
+
 /// Pictures and the like that were dropped into `wiki/` enter the log now, so that every device has them.
 fn take_attachments(vault: &mut Vault, changes: &[Change]) -> Result<()> {
     let mut edits = Vec::new();
-    for Change { path, .. } in changes.iter().filter(|change| change.old.is_none() && change.new.is_some()) {
-        if names::stays_in_wiki(path) && !names::is_markdown(path) && vault.log.attachment(path)?.is_none() {
-            let bytes = vault.disk.read(path)?.unwrap_or_default();
-            if let Some(reason) = objection(&vault.log, path, &bytes) {
-                let code = if bytes.len() > MAX_SOURCE_BYTES {
-                    Code::ValidationFailed
-                } else {
-                    Code::SensitiveContentDetected
-                };
-                return Err(Error::new(code, format!("{path} cannot be synced: {reason}"), "Or move it out of wiki/"));
-            }
-            edits.push(HandEdit { base: None, path: path.clone(), bytes: Some(bytes) });
+    for change in changes {
+        if is_new_attachment(vault, change)? {
+            edits.push(HandEdit::new(None, change.path.clone(), vault.disk.read(&change.path)?));
         }
     }
     vault.stage_edits(&edits, &vault.context.human)
 }
 
 /// Refuses to push a secret, a false quote or a broken setting. What came in with the remote's own blocks nothing.
+/// Pages and attachments met the gate on their way into the log. A source may have been let in for this device alone.
 pub(super) fn check(vault: &mut Vault, staged: &Staged, exchange: &Exchange, allow_sensitive: bool) -> Result<Audit> {
     let settings = staged.changes.iter().map(|change| &change.path).filter(|path| Owner::of(path) == Owner::Settings);
     let mut ours: BTreeSet<String> = settings.cloned().collect();
-    for path in ours.iter().chain(&staged.withheld).filter(|path| !allow_sensitive && vault.disk.path(path).is_file()) {
+    for path in ours.iter().filter(|path| !allow_sensitive && vault.disk.path(path).is_file()) {
         secrets::refuse(vault.disk.read(path)?.unwrap_or_default(), path, "Remove it, or pass --allow-sensitive")?;
     }
     let mut blobs = BTreeMap::new();
@@ -152,20 +162,21 @@ pub(super) fn check(vault: &mut Vault, staged: &Staged, exchange: &Exchange, all
             continue;
         };
         for event in transaction.body.events.iter().filter(|_| transaction.body.origin != Origin::Settlement) {
-            if let (VaultEvent::SourceCaptured(capture), false) = (event, allow_sensitive) {
+            ours.extend(event.outcome().map(|outcome| outcome.path.clone()));
+            if let VaultEvent::SourceCaptured(capture) = event
+                && !allow_sensitive
+                && transaction.body.kind != remember::KIND
+            {
                 let what = format!("the title or address of source {}", capture.source);
                 secrets::refuse(format!("{} {}", capture.title, capture.uri), &what, ALLOW)?;
+                blobs.extend(event.blobs().into_iter().map(|blob| (blob, format!("source {}", capture.source))));
             }
-            let path = event.outcome().map(|outcome| outcome.path.clone());
-            let place = path.clone().or(event.sources().first().map(|source| format!("source {source}")));
-            let place = place.unwrap_or_else(|| format!("transaction {}", id.short()));
-            blobs.extend(event.blobs().into_iter().map(|blob| (blob, place.clone())));
-            ours.extend(path);
         }
     }
-    for (blob, place) in blobs.into_iter().filter(|_| !allow_sensitive) {
-        secrets::refuse(vault.log.blob(blob)?, &place, ALLOW)?;
+    for (blob, place) in blobs {
+        secrets::refuse_in_file(&vault.log.blob(blob)?, &place, ALLOW)?;
     }
+
     let audit = health::audited(vault, Depth::QuotesOf(&ours))?;
     let findings = audit.validation.diagnostics.iter().chain(&audit.diagnostics);
     match findings.into_iter().find(|finding| finding.severity == Severity::Error && ours.contains(&finding.path)) {

@@ -23,7 +23,7 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    fn branch(&self, root: &Path) -> String {
+    pub(super) fn branch(&self, root: &Path) -> String {
         self.branch.clone().or_else(|| git::sync_branch(root)).unwrap_or_else(|| DEFAULT_BRANCH.into())
     }
 
@@ -90,7 +90,7 @@ pub(crate) struct Cloned {
 
 /// A name that is taken gets the new URL.
 pub(crate) fn add(context: &Context, target: &Target, url: &str) -> Result<RemoteAdded> {
-    let (url, root) = (address::checked_url(url)?, Vault::open_quickly(context)?.root());
+    let (url, root) = (address::checked_url(url)?, Vault::open(context)?.root());
     let repository = Repository::of_or_new(&root, &target.remote, &target.branch(&root))?;
     repository.settle_on_branch(&root)?;
     repository.set_url(&url)?;

@@ -1,5 +1,7 @@
 //! Merges the vault's settings by key or by line. They are no knowledge, and so are not in the log.
 
+use std::collections::BTreeMap;
+
 use lore_engine::text::decode;
 use lore_engine::{Result, yaml};
 use serde_json::Value;
@@ -49,6 +51,38 @@ pub(super) fn merge(vault: &Vault, git: &Git, changes: &[Change], has_base: bool
         has_changed = true;
     }
     Ok(has_changed)
+}
+
+/// The files of settings that a backup holds. The JSON schemas come with each release, and are nobody's choice.
+pub(in crate::app) fn for_backup(vault: &Vault) -> Result<Vec<(String, Vec<u8>)>> {
+    let in_schema = vault.disk.walk("schema")?.into_iter().filter(|(_, file)| file.is_file()).map(|(path, _)| path);
+    let mut files = Vec::new();
+    for path in in_schema.filter(|path| !path.ends_with(".schema.json")).chain([".loreignore".into()]) {
+        files.extend(vault.disk.read(&path)?.map(|bytes| (path, bytes)));
+    }
+    Ok(files)
+}
+
+/// Brings in the settings of a backup. Where this vault has changed the same setting, its own stands.
+pub(in crate::app) fn restore(vault: &Vault, files: &BTreeMap<String, Vec<u8>>) -> Result<()> {
+    let (defaults, text) = (settings::defaults()?, |bytes: &[u8]| decode(bytes).unwrap_or_default().into_owned());
+    for (path, bytes) in files.iter().filter(|(path, _)| path.starts_with("schema/") || *path == ".loreignore") {
+        let ours = (Owner::of(path) == Owner::Settings).then(|| vault.disk.read(path)).transpose()?;
+        let Some(ours) = ours.map(|ours| ours.as_deref().map(text)) else { continue };
+        let default = defaults.iter().find(|(known, _)| known == path).map(|(_, default)| default.as_str());
+        let mut merger = Merger { prefers_ours: true, has_conflict: false };
+        let merged = match ours.as_deref() {
+            Some(own) if Some(own) != default => {
+                merger.file(path, default, Some(own), Some(&text(bytes))).map(String::into_bytes)
+            }
+            _ => Some(bytes.clone()),
+        };
+        if let Some(merged) = merged.filter(|merged| Some(text(merged)) != ours) {
+            vault.disk.write_durably(path, &merged)?;
+            vault.context.notice(format!("{path} has the settings of the backup."));
+        }
+    }
+    Ok(())
 }
 
 struct Merger {

@@ -37,25 +37,18 @@ impl Lock {
     }
 
     pub(crate) fn wait_at(disk: &Disk, path: &str, operation: &str) -> Result<Self> {
-        let failed = |error| Error::storage("lock", &disk.path(path), &error);
-        let mut file = Self::open(disk, path)?;
-        match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::Error(error)) => return Err(failed(error)),
-            Err(TryLockError::WouldBlock) => {
-                // A blocking wait is woken by the kernel, where polling could lose every race. It has no deadline of
-                // its own, so it runs on a thread; if that thread gets the lock too late, it drops it at once.
-                let (sender, receiver) = mpsc::channel();
-                std::thread::spawn(move || sender.send(file.lock().map(|()| file)).is_ok());
-                file = receiver.recv_timeout(DEADLINE).map_err(|_| held(disk, path))?.map_err(failed)?;
-            }
-        }
+        let mut file = queue(disk, path, Self::open(disk, path)?)?;
         let (pid, subject) = (std::process::id(), disk.root().display().to_string());
         let owner = Owner { version: FORMAT, pid, operation: operation.into(), subject, created_at: now().to_string() };
         let was_abandoned = file.metadata().is_ok_and(|found| found.len() > 0);
         // A full disk must not stop a command that only reads.
         let _ = file.set_len(0).and_then(|()| file.write_all(&serde_json::to_vec(&owner).unwrap_or_default()));
         Ok(Self { file, was_abandoned })
+    }
+
+    /// Holds the lock and writes nothing, not even its file. With no such file, no command has the vault open.
+    pub(crate) fn wait_unseen(disk: &Disk) -> Result<Option<File>> {
+        File::open(disk.path(PATH)).ok().map(|file| queue(disk, PATH, file)).transpose()
     }
 
     /// Whether another process holds the lock now, and if so what it says of itself.
@@ -74,6 +67,21 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         let _ = self.file.set_len(0);
+    }
+}
+
+fn queue(disk: &Disk, path: &str, file: File) -> Result<File> {
+    let failed = |error| Error::storage("lock", &disk.path(path), &error);
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(failed(error)),
+        Err(TryLockError::WouldBlock) => {
+            // A blocking wait is woken by the kernel, where polling could lose every race. It has no deadline of
+            // its own, so it runs on a thread; if that thread gets the lock too late, it drops it at once.
+            let (sender, receiver) = mpsc::channel();
+            std::thread::spawn(move || sender.send(file.lock().map(|()| file)).is_ok());
+            receiver.recv_timeout(DEADLINE).map_err(|_| held(disk, path))?.map_err(failed)
+        }
     }
 }
 

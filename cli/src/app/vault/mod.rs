@@ -1,6 +1,9 @@
 //! The unit of work: take the lock, take in what happened elsewhere, decide, append, project.
 
+mod device;
+mod lessons;
 mod lock;
+mod privacy;
 mod rebuild;
 mod refresh;
 mod scrub;
@@ -9,6 +12,8 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 pub(crate) use lock::Lock;
+use lore_engine::decide::purge::Forms;
+use lore_engine::decide::relink;
 use lore_engine::events::DeviceEvent;
 use lore_engine::log::{Draft, FORMAT, Log, Stamp, Store};
 use lore_engine::profile::Profile;
@@ -19,19 +24,19 @@ use lore_projections::Cache;
 use lore_projections::disk::Disk;
 use lore_projections::reports::{Diagnostic, Survey};
 use lore_projections::search::Search;
-pub(crate) use refresh::Look;
+
+pub(crate) use refresh::refuse_partial_copy;
+pub(crate) use scrub::awaits_scrub;
 use serde::Deserialize;
 
 use super::settings::PROFILE;
 use super::{Appended, Preview, migrate};
-use crate::context::{Context, now, random, random_number};
+use crate::context::{Context, now, random};
 
 pub(crate) const EVENTS: &str = "log/events.redb";
 pub(crate) const DEVICE_LOG: &str = ".lore/device.redb";
 pub(crate) const CACHE: &str = ".lore/cache.redb";
 pub(crate) const SEARCH: &str = ".lore/search";
-/// Beside the log rather than in `.lore/`, so that `undo` still knows this device after `.lore/` is cleared.
-const DEVICE_ID: &str = "log/device";
 
 pub(crate) struct Vault<'a> {
     pub context: &'a Context,
@@ -48,7 +53,8 @@ pub(crate) struct Vault<'a> {
     has_newer_segment: bool,
     /// Files may show transactions that the log lacks, so they are nobody's edits.
     awaits_segments: bool,
-    has_looked_at_all: bool,
+    /// The one that this command has purged, which is known better than by its fingerprint.
+    pub purged_secret: Option<Forms>,
     /// Last, so that it is released after the databases have closed.
     _lock: Lock,
 }
@@ -56,19 +62,14 @@ pub(crate) struct Vault<'a> {
 impl<'a> Vault<'a> {
     /// Opens the vault with its log, its files and any hand edits in step.
     pub(crate) fn open(context: &'a Context) -> Result<Self> {
-        Self::open_at(context, &context.find_vault()?, Look::Everywhere)
+        Self::open_at(context, &context.find_vault()?)
     }
 
-    /// For commands that name the pages they use with [`Self::look_at`], and so stay quick in a large wiki.
-    pub(crate) fn open_quickly(context: &'a Context) -> Result<Self> {
-        Self::open_at(context, &context.find_vault()?, Look::EverywhereIfSmall)
-    }
-
-    pub(crate) fn open_at(context: &'a Context, root: &Path, look: Look) -> Result<Self> {
+    pub(crate) fn open_at(context: &'a Context, root: &Path) -> Result<Self> {
         let (disk, lock) = Self::lock(context, root)?;
         let log = open_log(&disk)?;
         let mut vault = Self::assemble(context, disk, log, lock)?;
-        vault.refresh(look)?;
+        vault.refresh()?;
         Ok(vault)
     }
 
@@ -89,12 +90,12 @@ impl<'a> Vault<'a> {
             cache,
             findings: Vec::new(),
             files_written: 0,
-            device_id: device_id(&disk)?,
+            device_id: device::id(context, &disk)?,
             device_log: None,
             search: RefCell::default(),
             has_newer_segment: false,
             awaits_segments: false,
-            has_looked_at_all: false,
+            purged_secret: None,
             disk,
             _lock: lock,
         })
@@ -121,27 +122,31 @@ impl<'a> Vault<'a> {
             let cause = format!("{} cannot be read: {cause}", self.disk.path(PROFILE).display());
             Error::new(Code::ValidationFailed, cause, "Mend it, or delete it and run `lore init`")
         })?;
-        for key in ignored {
-            self.context.notice(format!("{PROFILE}: the value of {key} is of the wrong kind, so its default is used."));
-        }
+        ignored.iter().for_each(|fault| self.context.notice(format!("{PROFILE}: {fault}.")));
         Ok(profile)
     }
 
-    /// The device log, with the vault log beside it. A damaged one holds no knowledge, and so starts again.
+    /// The device log, with the vault log beside it.
     pub(crate) fn logs(&mut self) -> Result<(&mut DeviceLog, &VaultLog)> {
+        let device_log = self.device_log.take().map_or_else(|| self.open_device_log(), Ok)?;
+        Ok((self.device_log.insert(device_log), &self.log))
+    }
+
+    /// A damaged one starts again with the inbox, which is all the knowledge that it holds.
+    fn open_device_log(&self) -> Result<DeviceLog> {
         let path = self.disk.path(DEVICE_LOG);
-        let device_log = match self.device_log.take().map_or_else(|| Store::open(&path).and_then(Log::open), Ok) {
+        let mut device_log = match Store::open(&path).and_then(Log::open) {
             Err(error) if error.damaged_file.is_some() => {
                 let aside = self.disk.move_aside(DEVICE_LOG)?;
                 self.context.notice(format!(
-                    "{}. It is now {aside}; open runs, the inbox, bindings and usage figures start again.",
+                    "{}. It is now {aside}. The inbox is kept; open runs, bindings and usage figures start again.",
                     error.cause
                 ));
                 Log::open(Store::replacing(&path))?
             }
             opened => opened?,
         };
-        Ok((self.device_log.insert(device_log), &self.log))
+        lessons::reconcile(&self.disk, &mut device_log, self.stamp()?).map(|()| device_log)
     }
 
     /// The device log with the cache, for the projection that joins them.
@@ -151,9 +156,10 @@ impl<'a> Vault<'a> {
     }
 
     pub(crate) fn append_here(&mut self, draft: Draft<DeviceEvent>) -> Result<()> {
-        let (device, _) = self.logs()?;
+        let (events, (device, _)) = (draft.events.clone(), self.logs()?);
         device.stage(draft)?;
-        device.commit()
+        device.commit()?;
+        lessons::copy_filed(&self.disk, &events)
     }
 
     pub(crate) fn note_here(&mut self, kind: &'static str, summary: String, event: DeviceEvent) -> Result<()> {
@@ -236,6 +242,8 @@ impl<'a> Vault<'a> {
     ) -> Result<Appended<T>> {
         let id = self.stage(draft)?;
         let changes = changes_of(&self.log, id)?;
+        // Text that comes back may link to a page that has moved meanwhile.
+        relink::mend(&self.log, &[id], self.stamp()?)?.map(|draft| self.stage(draft)).transpose()?;
         let diff = dry_run.then(|| unified_diff(&self.log, &changes)).transpose()?;
         let reply = describe(self, &changes, Preview { dry_run, diff })?;
         if dry_run {
@@ -245,14 +253,6 @@ impl<'a> Vault<'a> {
         }
         Ok(Appended { reply, transaction: (!dry_run).then_some(id) })
     }
-}
-
-fn device_id(disk: &Disk) -> Result<u64> {
-    if let Some(id) = disk.read(DEVICE_ID)?.and_then(|bytes| decode(&bytes)?.trim().parse().ok()) {
-        return Ok(id);
-    }
-    let id = random_number()?;
-    disk.write_durably(DEVICE_ID, format!("{id}\n").as_bytes()).map(|()| id)
 }
 
 /// If the file is absent the log is empty, and [`Vault::refresh`] fills it from the segments.

@@ -1,14 +1,14 @@
 //! Makes every projection again: the files on one thread, and the state and the index on others.
 
 use lore_engine::{Result, VaultLog};
-use lore_projections::files::Scope;
+
 use lore_projections::links::Links;
 use lore_projections::search::Search;
 use lore_projections::usage::Usage;
 use lore_projections::{Projection, both};
 
 use super::refresh::Reading;
-use super::{Look, SEARCH, Vault};
+use super::{SEARCH, Vault, awaits_scrub};
 
 impl Vault<'_> {
     pub(crate) fn rebuild(&mut self) -> Result<()> {
@@ -28,8 +28,8 @@ impl Vault<'_> {
     /// Returns whether the stored state is what a replay gives.
     fn rebuild_projections(&mut self) -> Result<bool> {
         self.take_in_segments(true)?;
-        if self.awaits_scrub()? {
-            self.refresh(Look::Everywhere)?;
+        if awaits_scrub(&self.disk, &self.log)? {
+            self.refresh()?;
         }
         self.disk.refuse_links(SEARCH)?;
         self.search.take();
@@ -47,7 +47,7 @@ impl Vault<'_> {
     }
 
     fn rebuild_the_rest(&mut self) -> Result<()> {
-        self.capture(Scope::All, Reading::Everything)?;
+        self.capture(Reading::Everything)?;
         Links(&mut self.cache).rebuild(&self.log)?;
         let (device_log, cache) = self.device_log_and_cache()?;
         Usage(cache).rebuild(device_log)?;

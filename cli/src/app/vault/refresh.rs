@@ -5,23 +5,15 @@ use lore_engine::decide::{capture, merge};
 use lore_engine::log::{Intake, Log, Pool, Stamp, Store};
 use lore_engine::text::{counted, names};
 use lore_engine::{Code, Error, Hash, Result, VaultLog};
-use lore_projections::files::{Files, Report, Scan, Scope};
+use lore_projections::disk::Disk;
+use lore_projections::files::{Files, Report, Scan};
 use lore_projections::reports::Diagnostic;
 use lore_projections::segments::{self, Arrivals, Segments};
 use lore_projections::{Cache, Projection};
 
-use super::{CACHE, EVENTS, Vault};
-use crate::context::{random, random_number};
+use super::{CACHE, EVENTS, Vault, awaits_scrub};
+use crate::context::{Context, random_number};
 use crate::git;
-
-/// Above this, looking at every file would cost more than most commands do.
-const MAX_PAGES_ALWAYS_SCANNED: u64 = 5000;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Look {
-    Everywhere,
-    EverywhereIfSmall,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reading {
@@ -31,20 +23,9 @@ pub(super) enum Reading {
 }
 
 impl Vault<'_> {
-    pub(crate) fn refresh(&mut self, look: Look) -> Result<()> {
-        self.healing_cache(|vault| {
-            vault.take_in_segments(false)?;
-            vault.has_looked_at_all = look == Look::Everywhere || vault.log.totals()?.pages <= MAX_PAGES_ALWAYS_SCANNED;
-            vault
-                .capture(if vault.has_looked_at_all { Scope::All } else { Scope::Only(&[]) }, Reading::WhatChanged)
-                .map(drop)
-        })?;
-        if self.awaits_scrub()? { self.scrub().and_then(|()| self.refresh(look)) } else { Ok(()) }
-    }
-
-    /// Captures hand edits to `paths`, if they have not been looked at. Returns whether there were any.
-    pub(crate) fn look_at(&mut self, paths: &[String]) -> Result<bool> {
-        if self.has_looked_at_all { Ok(false) } else { self.capture(Scope::Only(paths), Reading::WhatChanged) }
+    pub(crate) fn refresh(&mut self) -> Result<()> {
+        self.healing_cache(|vault| vault.take_in_segments(false).and_then(|()| vault.capture(Reading::WhatChanged)))?;
+        if awaits_scrub(&self.disk, &self.log)? { self.scrub().and_then(|()| self.refresh()) } else { Ok(()) }
     }
 
     /// Runs `work`, and once more from an empty cache if the cache turns out to be damaged. Nothing may be staged.
@@ -54,7 +35,7 @@ impl Vault<'_> {
                 self.log.discard();
                 self.cache = Cache::empty(&self.disk.path(CACHE));
                 self.take_in_segments(false)?;
-                self.capture(Scope::All, Reading::WhatChanged)?;
+                self.capture(Reading::WhatChanged)?;
                 work(self)
             }
             outcome => outcome,
@@ -66,24 +47,16 @@ impl Vault<'_> {
         let was_empty = self.log.is_empty();
         let stamp = self.stamp()?;
         let mut segments = Segments::new(&self.disk, &mut self.cache);
-        let Arrivals { intake, damaged, tainted } = segments.take_in(&mut self.log, repair)?;
-        if was_empty && intake.newer > 0 && self.log.is_empty() {
-            return Err(Error::newer_format("this vault's log"));
+        let arrivals = segments.take_in(&mut self.log, repair)?;
+        if was_empty {
+            refuse_partial_copy(&self.disk, &self.log, &arrivals)?;
         }
-        if was_empty && (self.log.is_empty() || intake.incomplete > 0 || !damaged.is_empty()) {
-            let cause = format!(
-                "{} is missing, and log/segments does not hold a whole copy of it",
-                self.disk.path(EVENTS).display()
-            );
-            return Err(Error::new(
-                Code::RecoveryRequired,
-                cause,
-                "Put them back from a backup, or run `lore recover apply`",
-            ));
-        }
+        let Arrivals { intake, damaged, tainted } = arrivals;
         if intake.has_news() {
             if intake.newer == 0 {
-                merge::merge_intake(&self.log, &intake, stamp)?.map(|draft| self.log.stage(draft)).transpose()?;
+                let echoes = capture::take_back_echoes(&self.log, &intake.added, stamp.clone())?;
+                echoes.map(|draft| self.log.stage(draft)).transpose()?;
+                merge::after_intake(&mut self.log, &intake, stamp.next())?;
             }
             self.log.commit()?;
         }
@@ -123,7 +96,9 @@ impl Vault<'_> {
 
     /// Stages the settlements that `intake` calls for.
     pub(crate) fn merge(&mut self, intake: &Intake) -> Result<Option<Hash>> {
-        merge::merge_intake(&self.log, intake, self.stamp()?)?.map(|draft| self.stage(draft)).transpose()
+        self.refuse_if_newer()?;
+        let stamp = self.stamp()?;
+        merge::after_intake(&mut self.log, intake, stamp)
     }
 
     /// Stages what `pool` holds. A vault that holds nothing yet becomes the one that the pool is of.
@@ -144,24 +119,28 @@ impl Vault<'_> {
     /// Stages each edit as a transaction of its own, by `actor`, and settles their pages.
     pub(crate) fn stage_edits(&mut self, edits: &[HandEdit], actor: &str) -> Result<()> {
         let stamp = self.stamp()?;
-        stage_edits(&mut self.log, edits, actor, stamp)
+        stage_edits(self.context, &mut self.log, edits, actor, stamp)
     }
 
-    /// Turns hand edits into transactions, and brings the files up to the log. Returns whether there were any.
-    pub(super) fn capture(&mut self, scope: Scope, reading: Reading) -> Result<bool> {
+    /// Turns hand edits into transactions, and brings the files up to the log.
+    pub(super) fn capture(&mut self, reading: Reading) -> Result<()> {
         let stamp = self.stamp()?;
         let mut files = Files::new(&self.disk, &mut self.cache)?;
-        let Scan { edits, held, lost } = files.scan(&self.log, scope)?;
-        let may_capture = !(edits.is_empty()
-            || self.has_newer_segment
-            || self.awaits_segments
-            || git::is_mid_merge(self.disk.root())
-            || git::is_off_branch(self.disk.root()));
-        if may_capture {
-            stage_edits(&mut self.log, &edits, &self.context.human, stamp)?;
-            self.log.commit()?;
-            files.segments().catch_up(&self.log)?;
+        let scan = files.scan(&self.log)?;
+        let must_wait = !scan.edits.is_empty()
+            && (self.has_newer_segment
+                || self.awaits_segments
+                || git::is_mid_merge(self.disk.root())
+                || git::is_off_branch(self.disk.root()));
+        if !must_wait {
+            if !scan.edits.is_empty() {
+                stage_edits(self.context, &mut self.log, &scan.edits, &self.context.human, stamp)?;
+                self.log.commit()?;
+                files.segments().catch_up(&self.log)?;
+            }
+            files.give_way(&scan)?;
         }
+        let Scan { edits, held, lost, damaged, .. } = scan;
         if reading == Reading::Everything { files.rebuild(&self.log) } else { files.catch_up(&self.log) }?;
         let report = files.report;
         self.cache.commit()?;
@@ -173,7 +152,12 @@ impl Vault<'_> {
                 counted(lost, "page")
             ));
         }
-        if !may_capture && !edits.is_empty() {
+        for (path, aside) in damaged {
+            let message = format!("It was damaged, and is restored from the log. The damaged file is now {aside}.");
+            self.context.notice(format!("{path}: {message}"));
+            self.findings.push(Diagnostic::warning("restored_file", &path, message));
+        }
+        if must_wait {
             self.context.notice(format!(
                 "{} in wiki/ will be recorded once the merge or sync is finished, on the branch that syncs.",
                 counted(edits.len(), "change")
@@ -187,7 +171,7 @@ impl Vault<'_> {
                 format!("It is left out: {}.", held.reason),
             ));
         }
-        Ok(may_capture)
+        Ok(())
     }
 
     /// A transaction reaches a segment before it reaches `wiki/`.
@@ -231,11 +215,30 @@ impl Vault<'_> {
     }
 }
 
-fn stage_edits(log: &mut VaultLog, edits: &[HandEdit], actor: &str, stamp: Stamp) -> Result<()> {
-    let (batch, mut ids) = ((edits.len() > 1).then(random_number).transpose()?, Vec::new());
-    for edit in edits {
-        let by_hand = Stamp { actor: actor.into(), salt: random()?, batch, ..stamp.clone() };
-        ids.push(log.stage(capture::capture(log, edit, by_hand)?)?);
+/// For a log that was missing, and has just taken in the segments.
+pub(crate) fn refuse_partial_copy(
+    disk: &Disk,
+    log: &VaultLog,
+    Arrivals { intake, damaged, .. }: &Arrivals,
+) -> Result<()> {
+    if intake.newer > 0 && log.is_empty() {
+        return Err(Error::newer_format("this vault's log"));
     }
-    merge::merge(log, &ids, stamp)?.map(|draft| log.stage(draft)).transpose().map(drop)
+    if log.is_empty() || intake.incomplete > 0 || !damaged.is_empty() {
+        let cause =
+            format!("{} is missing, and log/segments does not hold a whole copy of it", disk.path(EVENTS).display());
+        return Err(Error::new(
+            Code::RecoveryRequired,
+            cause,
+            "Put them back from a backup, or run `lore recover apply`",
+        ));
+    }
+    Ok(())
+}
+
+fn stage_edits(context: &Context, log: &mut VaultLog, edits: &[HandEdit], actor: &str, stamp: Stamp) -> Result<()> {
+    let batch = (edits.len() > 1).then(random_number).transpose()?;
+    let recorded = capture::record(log, edits, actor, Stamp { batch, ..stamp })?;
+    recorded.notices.into_iter().for_each(|notice| context.notice(notice));
+    Ok(())
 }

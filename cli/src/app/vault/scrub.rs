@@ -1,48 +1,95 @@
-//! After a purge, clears everything under `.lore/` that could still hold the bytes. A kill only makes it start again.
+//! After a purge, clears the files that the log does not give. A kill only makes it start again.
 
 use std::fs;
 use std::io::ErrorKind;
 
-use lore_engine::decide::purge;
+use lore_engine::decide::purge::{self, Traces};
 use lore_engine::log::{Log, Store};
-use lore_engine::{Error, Result};
-use lore_projections::Cache;
+use lore_engine::text::names;
+use lore_engine::{Error, Result, VaultLog};
+use lore_projections::disk::{ASIDE, Disk};
+use lore_projections::{Cache, segments};
 
-use super::{CACHE, DEVICE_LOG, Vault};
+use super::{CACHE, DEVICE_LOG, EVENTS, SEARCH, Vault, lessons};
+use crate::app::transfer;
+use crate::model_cache::{self, FINISHED_PURGES};
 
-/// Holds the digest of the purges that this device has finished.
-const FINISHED: &str = ".lore/purged";
-const BACKUPS: [&str; 2] = ["aside", "migrations"];
-/// Ours, and then those that Lore 0.6 may have left.
-const WORKING_FOLDERS: [&str; 8] =
-    ["search", "model", "remote", "runs", "inbox", "usage", "staging", "source-transactions"];
+/// What can be made again.
+const DISPOSABLE: [&str; 4] = [SEARCH, model_cache::FOLDER, ".lore/remote", lessons::FOLDER];
+/// Old copies of the vault's own files. After the first two come those that Lore 0.6 may have left.
+const COPIES: [&str; 7] = [
+    ASIDE,
+    ".lore/migrations",
+    ".lore/runs",
+    ".lore/inbox",
+    ".lore/usage",
+    ".lore/staging",
+    ".lore/source-transactions",
+];
+/// People, editors and file syncers leave files here that the log never took in.
+const SHARED: [&str; 3] = ["wiki", "raw", "log"];
+
+pub(crate) fn awaits_scrub(disk: &Disk, log: &VaultLog) -> Result<bool> {
+    Ok(log.has_purges() && disk.read(FINISHED_PURGES)? != Some(log.cursor()?.purges.to_string().into()))
+}
 
 impl Vault<'_> {
-    pub(crate) fn awaits_scrub(&self) -> Result<bool> {
-        Ok(self.log.has_purges() && self.disk.read(FINISHED)? != Some(self.log.cursor()?.purges.to_string().into()))
-    }
-
     /// The log, the segments and the files must be done already. It leaves the cache empty.
     pub(super) fn scrub(&mut self) -> Result<()> {
+        let _no_replies_are_kept = model_cache::lock(&self.disk)?;
         self.search.take();
-        for name in BACKUPS.into_iter().chain(WORKING_FOLDERS) {
-            let folder = self.disk.path(&format!(".lore/{name}"));
-            match fs::remove_dir_all(&folder) {
+        self.logs()?;
+        let (old, traces) = (self.device_log.take(), Traces::of(&self.log, self.purged_secret.as_ref())?);
+        let mut new = Log::open(Store::replacing(&self.disk.path(DEVICE_LOG)))?;
+        let carried = old.map_or(Ok(()), |old| purge::carry_over(&old, &self.log, &traces, &mut new));
+        let is_damaged = carried.as_ref().is_err_and(|error| error.damaged_file.is_some());
+        if is_damaged {
+            new.discard();
+        } else {
+            carried?;
+        }
+        if new.is_empty() {
+            self.disk.remove(DEVICE_LOG)?
+        } else {
+            new.commit()?
+        }
+
+        // Without its log, the copy of the inbox is all that there is of it.
+        for folder in DISPOSABLE.into_iter().filter(|folder| !(is_damaged && *folder == lessons::FOLDER)) {
+            match fs::remove_dir_all(self.disk.path(folder)) {
                 Err(error) if error.kind() != ErrorKind::NotFound => {
-                    return Err(Error::storage("remove", &folder, &error));
+                    return Err(Error::storage("remove", &self.disk.path(folder), &error));
                 }
-                Ok(()) if BACKUPS.contains(&name) => self.context.notice(format!("A purge has removed .lore/{name}.")),
                 _ => {}
             }
         }
-        if self.disk.metadata(DEVICE_LOG)?.is_some() {
-            let mut new = Log::open(Store::replacing(&self.disk.path(DEVICE_LOG)))?;
-            let is_readable = self.logs().and_then(|(old, log)| purge::carry_over(old, log, &mut new)).is_ok();
-            self.device_log = None;
-            if is_readable && !new.is_empty() { new.commit()? } else { self.disk.remove(DEVICE_LOG)? }
+        for folder in COPIES.into_iter().chain([lessons::FOLDER]) {
+            self.mask_files(folder, |bytes| traces.out_of_copy(bytes))?;
         }
+        for folder in SHARED {
+            self.mask_files(folder, |bytes| traces.out_of_file(bytes))?;
+        }
+        transfer::renew_backups(self, &traces)?;
+        lessons::reconcile(&self.disk, &mut new, self.stamp()?)?;
         self.cache = Cache::empty(&self.disk.path(CACHE));
         self.disk.remove(CACHE)?;
-        self.disk.write_durably(FINISHED, self.log.cursor()?.purges.to_string().as_bytes())
+        self.disk.write_durably(FINISHED_PURGES, self.log.cursor()?.purges.to_string().as_bytes())
+    }
+
+    /// Masks the name and the bytes of each file, and leaves the rest of it.
+    fn mask_files(&self, folder: &str, masked: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
+        for path in self.disk.every_file(folder)? {
+            let is_the_logs = path == EVENTS || (names::folder(&path) == segments::FOLDER && path.ends_with(".seg"));
+            let Some(bytes) = (!is_the_logs).then(|| self.disk.read(&path)).transpose()?.flatten() else { continue };
+            let (clean, name) = (masked(&bytes), masked(&path.as_bytes()[folder.len()..]));
+            if clean != bytes {
+                self.disk.write_durably(&path, &clean)?;
+            }
+            let wanted = format!("{folder}/{}", String::from_utf8_lossy(&name[1..]));
+            if wanted != path {
+                self.disk.rename_beside(&path, &wanted)?;
+            }
+        }
+        Ok(())
     }
 }

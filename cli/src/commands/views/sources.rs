@@ -20,6 +20,10 @@ impl View for Added {
 }
 
 impl View for Synced {
+    fn is_failure(&self) -> bool {
+        !self.failed.is_empty()
+    }
+
     fn show(&self, screen: &mut Screen) {
         screen.list("Changed", &self.changed);
         screen.list("Failed", self.failed.iter().map(|failure| format!("{}: {}", failure.source_id, failure.reason)));

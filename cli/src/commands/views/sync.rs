@@ -86,11 +86,15 @@ impl View for Purged {
             let verb = if self.applied { "Purged" } else { "Would purge" };
             screen.heading(format!("{verb} text from {} of the log.", counted(self.blobs, "stored file")));
             screen.list("Pages, now or in their history", &self.pages);
+            screen.list("Attachments; a PDF that holds it is emptied", &self.attachments);
+            screen.list("Sources", &self.sources);
             screen.list("Sources that keep the same content until they are purged too", &self.twins);
             screen.warning(&self.advice);
         }
         if !self.applied {
-            screen.line("Nothing is changed yet. --yes does it, and removes .lore/aside and migration backups. It cannot be undone.");
+            screen.line(
+                "Nothing is changed yet. --yes does it, in files set aside and backups too. It cannot be undone.",
+            );
         }
     }
 }

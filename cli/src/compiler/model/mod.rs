@@ -3,7 +3,6 @@
 mod progress;
 mod prompt;
 
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lore_engine::decide::compile::{Change, ChangeSet, Unreadable};
@@ -13,6 +12,7 @@ use lore_engine::{Code, Error, Result, secrets};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::prompt::Candidate;
 use crate::model::{Failure, Model, Turn, json_in};
+use crate::model_cache::ModelCache;
 
 /// A model reads more than this at once, but then says less about each thing in it.
 const MAX_PART_BYTES: usize = 48_000;
@@ -36,7 +36,7 @@ pub(crate) struct Source<'a> {
 
 pub(crate) struct ModelCompiler<'a> {
     model: &'a Model,
-    root: &'a Path,
+    cache: &'a ModelCache<'a>,
     /// It shrinks for every source once one has met the end of the context window.
     part_bytes: AtomicUsize,
 }
@@ -49,16 +49,16 @@ enum Attempt {
 }
 
 impl<'a> ModelCompiler<'a> {
-    pub(crate) fn new(model: &'a Model, root: &'a Path) -> Self {
+    pub(crate) fn new(model: &'a Model, cache: &'a ModelCache) -> Self {
         // A byte for each token of the window leaves about half of it for the pages, the rules and the reply.
         let part_bytes = model.context_tokens().unwrap_or(MAX_PART_BYTES).clamp(MIN_PART_BYTES, MAX_PART_BYTES);
-        Self { model, root, part_bytes: part_bytes.into() }
+        Self { model, cache, part_bytes: part_bytes.into() }
     }
 
     /// The changes for every part of `source`, in order.
     pub(crate) fn compile(&self, source: &Source, wiki: &impl Wiki) -> Result<Vec<Change>> {
         secrets::refuse(source.text, "it", "It is not sent to a model; ingest it with --compiler extractive")?;
-        let mut progress = Progress::load(self.root, source.id, source.snapshot, self.model.name());
+        let mut progress = Progress::load(self.cache.root, source.id, source.snapshot, self.model.name());
         let (mut limit, mut was_cut_off) = (MAX_PART_BYTES, false);
         while let Some(rest) = source.text.get(progress.done..).filter(|rest| !rest.trim().is_empty()) {
             let room = limit.min(self.part_bytes.load(Ordering::Relaxed));
@@ -67,7 +67,7 @@ impl<'a> ModelCompiler<'a> {
                 Attempt::Accepted(reply) => {
                     progress.done += part.len();
                     progress.replies.push(reply);
-                    progress.save(self.root, source.id)?;
+                    progress.save(self.cache, source.id)?;
                     was_cut_off = false;
                 }
                 Attempt::TooLong if room <= MIN_PART_BYTES => return Err(Failure::TooLong.into()),

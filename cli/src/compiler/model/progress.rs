@@ -6,6 +6,8 @@ use lore_engine::{Error, Result};
 use lore_projections::disk::Disk;
 use serde::{Deserialize, Serialize};
 
+use crate::model_cache::ModelCache;
+
 const FOLDER: &str = ".lore/model/ingest";
 
 #[derive(Default, Serialize, Deserialize)]
@@ -34,8 +36,8 @@ impl Progress {
         kept.filter(|kept| kept.snapshot == snapshot && kept.model == model).unwrap_or_else(fresh)
     }
 
-    pub(super) fn save(&self, root: &Path, source: &str) -> Result<()> {
-        Disk::new(root).write_durably(&path(source), &serde_json::to_vec(self).map_err(Error::internal)?)
+    pub(super) fn save(&self, cache: &ModelCache, source: &str) -> Result<()> {
+        cache.keep(&path(source), &serde_json::to_vec(self).map_err(Error::internal)?)
     }
 
     /// What cannot be removed is only litter.

@@ -36,7 +36,7 @@ impl Tool for Remember {
 
 impl UseCase for Remember {
     fn run(self, call: &Call) -> Result<Value> {
-        json(remember::remember(&call.context, &self.text, self.title, self.page)?)
+        json(remember::remember(&call.context, &self.text, self.title, self.page, false)?)
     }
 }
 

@@ -67,6 +67,9 @@ impl Compiler<'_> {
             findings.warnings.push("there was no such page, so this makes it".into());
         }
         self.judge_removals(&edit, change, &mut findings);
+        if change.fact.is_some() {
+            edit.move_to_end(&Vec::from_iter(placed.iter().map(|placed| placed.block)));
+        }
         let appends = change.action == ChangeAction::Append;
         let cited = self.support(&mut edit, draft, appends, &placed, &quotes, &mut findings)?;
         self.set_fields(&mut edit, change);

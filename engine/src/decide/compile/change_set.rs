@@ -52,12 +52,21 @@ pub struct Change {
     /// Allows dropping or rewording what a person wrote.
     #[serde(default)]
     pub replace_hand_edits: bool,
+    #[serde(skip)]
+    pub fact: Option<Fact>,
+}
+
+/// Marks a change that `remember` makes. What it repeats moves to the end of the page, as the newest.
+#[derive(Clone, Copy, Debug)]
+pub struct Fact {
+    /// Whether the person said that it may be stored though it looks like a secret.
+    pub is_vouched: bool,
 }
 
 impl Change {
     pub fn new(action: ChangeAction, path: impl Into<String>, concept: Concept) -> Self {
         let target = Target { path: path.into(), ..Target::default() };
-        Self { action, target, reason: None, concept, replace_hand_edits: false }
+        Self { action, target, reason: None, concept, replace_hand_edits: false, fact: None }
     }
 }
 

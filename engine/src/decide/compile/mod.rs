@@ -133,7 +133,7 @@ fn following_renames<'a>(log: &VaultLog, set: &'a ChangeSet) -> Result<Cow<'a, C
     for (index, change) in set.changes.iter().enumerate().filter(|(_, change)| change.action == ChangeAction::Append) {
         if log.listing_at(&change.target.path)?.is_none() {
             for id in log.pages_ever_at(&change.target.path)? {
-                let moved = log.known_page(id)?.listing();
+                let moved = log.home_of(id)?.listing();
                 moved.into_iter().for_each(|page| followed.to_mut().changes[index].target.path = page.path);
             }
         }

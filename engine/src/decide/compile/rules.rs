@@ -14,11 +14,15 @@ pub(super) const MAX_LIST_ITEMS: usize = 1000;
 
 /// Collects the message of each rule that is broken.
 #[derive(Default)]
-struct Errors(Vec<String>);
+struct Errors {
+    found: Vec<String>,
+    /// Text whose secrets someone has let in already.
+    allowed: String,
+}
 
 impl Errors {
     fn unless(&mut self, holds: bool, message: impl FnOnce() -> String) {
-        self.0.extend((!holds).then(message));
+        self.found.extend((!holds).then(message));
     }
 
     fn one_of(&mut self, key: &str, value: Option<&String>, allowed: &[impl AsRef<str>]) {
@@ -32,7 +36,9 @@ impl Errors {
         self.unless(!one_line(value).is_empty(), || format!("{key} is empty; give it a value"));
         self.unless(value.len() <= limit, || format!("{key} is longer than {limit} bytes"));
         self.unless(!value.contains('\0'), || format!("{key} holds a NUL character"));
-        self.0.extend(secrets::refuse(value, key, "").err().map(|error| format!("{}; remove it", error.cause)));
+        self.found.extend(
+            secrets::refuse_new(value, &self.allowed, key, "").err().map(|error| format!("{}; remove it", error.cause)),
+        );
     }
 
     fn list(&mut self, key: &str, items: Option<&Vec<String>>) {
@@ -63,7 +69,7 @@ pub(super) fn check_set(log: &VaultLog, profile: &Profile, run: &Run, set: &Chan
     }
     if log.source(&run.source)?.is_some_and(|source| source.is_withdrawn()) {
         errors
-            .0
+            .found
             .push(format!("source {0} was withdrawn; run `lore source restore {0}` to compile it again", run.source));
     }
 
@@ -83,7 +89,7 @@ pub(super) fn check_set(log: &VaultLog, profile: &Profile, run: &Run, set: &Chan
     errors.unless(new <= limits.max_new_pages as usize, || {
         too_many(new, "new pages", "compile.max_new_pages", limits.max_new_pages)
     });
-    Ok(errors.0)
+    Ok(errors.found)
 }
 
 /// `page` is what shows at the change's path.
@@ -96,6 +102,12 @@ pub(super) fn check_change(
 ) -> Result<Vec<String>> {
     let mut errors = Errors::default();
     let change = &set.changes[index];
+    if let Some(revision) = page.and_then(|page| page.revision.as_ref()) {
+        errors.allowed = log.text(revision.text)?;
+    }
+    if change.fact.is_some_and(|fact| fact.is_vouched) {
+        errors.allowed += &change.concept.body;
+    }
     check_fields(&mut errors, profile, change);
     check_target(&mut errors, log, change, page)?;
     let path = fold(&change.target.path);
@@ -108,7 +120,7 @@ pub(super) fn check_change(
         .any(|other| within(&other, &path) || within(&path, &other));
     errors.unless(!twice, || "an earlier change has the same path; join the two".into());
     check_names(&mut errors, log, set, index, page)?;
-    Ok(errors.0)
+    Ok(errors.found)
 }
 
 fn check_fields(errors: &mut Errors, profile: &Profile, Change { action, concept, target, reason, .. }: &Change) {
@@ -157,19 +169,19 @@ fn check_target(
     page: Option<&Page>,
 ) -> Result<()> {
     match (action, page.and_then(|page| page.revision.as_ref())) {
-        (ChangeAction::Create, Some(_)) => errors.0.push("the page exists; use update or append".into()),
+        (ChangeAction::Create, Some(_)) => errors.found.push("the page exists; use update or append".into()),
         (ChangeAction::Create | ChangeAction::Append, None) => match names::check_new_page_path(&target.path) {
-            Ok(()) => errors.0.extend(log.obstacle_to(&target.path, None)?.map(|cause| format!("{cause}; choose another path"))),
-            Err(cause) => errors.0.push(cause),
+            Ok(()) => errors.found.extend(log.obstacle_to(&target.path, None)?.map(|cause| format!("{cause}; choose another path"))),
+            Err(cause) => errors.found.push(cause),
         },
         (ChangeAction::Append, Some(_)) => {}
-        (_, None) if !names::stays_in_wiki(&target.path) => errors.0.extend(names::check_new_page_path(&target.path).err()),
-        (_, None) => errors.0.push("there is no such page; use create, or see `lore wiki list`".into()),
+        (_, None) if !names::stays_in_wiki(&target.path) => errors.found.extend(names::check_new_page_path(&target.path).err()),
+        (_, None) => errors.found.push("there is no such page; use create, or see `lore wiki list`".into()),
         (_, Some(revision)) => match &target.expected_sha256 {
             Some(expected) => errors.unless(expected.eq_ignore_ascii_case(&sha256(log.blob(revision.content)?)), || {
                 "the page is not the one that expected_sha256 names; read it again with `lore wiki show`, and keep what changed".into()
             }),
-            None => errors.0.push("target.expected_sha256 is missing; `lore wiki show` gives it as content_sha256".into()),
+            None => errors.found.push("target.expected_sha256 is missing; `lore wiki show` gives it as content_sha256".into()),
         },
     }
     let unexpected = *action == ChangeAction::Create && target.expected_sha256.is_some();
@@ -221,7 +233,7 @@ fn check_names(errors: &mut Errors, log: &VaultLog, set: &ChangeSet, index: usiz
                 Rank::ConceptId => "lore.id",
                 _ => "lore.merge_key",
             };
-            errors.0.push(format!(
+            errors.found.push(format!(
                 "`{}` is already the {what} of {holder}; update that page or append to it",
                 one_line(name)
             ));
@@ -236,7 +248,9 @@ fn check_names(errors: &mut Errors, log: &VaultLog, set: &ChangeSet, index: usiz
             .find(|other| other.target.path == *reference || other.concept.lore.id.as_ref() == Some(reference));
         match log.referenced(reference)?.or(in_set.map(|other| other.target.path.clone())) {
             Some(path) => errors.unless(path != change.target.path, || "a page cannot supersede itself".into()),
-            None => errors.0.push(format!("`{}` names no page; give a page's path or lore.id", one_line(reference))),
+            None => {
+                errors.found.push(format!("`{}` names no page; give a page's path or lore.id", one_line(reference)))
+            }
         }
     }
     Ok(())

@@ -113,8 +113,12 @@ impl Aimed {
     }
 }
 
+/// By a person, who may have merged it away.
 fn was_deleted(log: &VaultLog, path: &str) -> Result<bool> {
     for id in log.pages_ever_at(path)? {
+        if log.home_of(id)?.id != id {
+            return Ok(true);
+        }
         if let Some(last) = log.revisions(id)?.last().filter(|last| last.content.is_none())
             && matches!(log.page_event(last)?, VaultEvent::PageWritten(write) if write.source.is_none())
         {

@@ -36,20 +36,21 @@ pub(super) fn stale_blocks(log: &VaultLog, source: &str) -> Result<Stale> {
         for event in &log.transaction(ingest.position.id)?.body.events {
             if let VaultEvent::PageWritten(write) = event {
                 grounds.extend(write.supports.iter().map(|support| support.ground.clone()));
-                stale
-                    .entry(write.outcome.page)
-                    .or_default()
-                    .extend(write.supports.iter().flat_map(|support| &support.blocks));
+                let blocks = write.supports.iter().flat_map(|support| &support.blocks);
+                stale.entry(log.home_of(write.outcome.page)?.id).or_default().extend(blocks);
             }
         }
     }
-    // A merge of pages gives the blocks that it moves new ids, and the supports that they had.
+    // In format 5 a merge of pages gave the blocks that it moved new ids, and the supports that they had.
     for entry in log.source_history(source)?.into_iter().filter(|_| !grounds.is_empty()).map(|at| log.entry(at.id)) {
         let Some(merge) = Some(entry?).filter(|entry| entry.kind == MERGE_KIND) else { continue };
         for event in &log.transaction(merge.position.id)?.body.events {
             if let VaultEvent::PageWritten(write) = event {
                 let moved = write.supports.iter().filter(|support| grounds.contains(&support.ground));
-                stale.entry(write.outcome.page).or_default().extend(moved.flat_map(|support| &support.blocks));
+                stale
+                    .entry(log.home_of(write.outcome.page)?.id)
+                    .or_default()
+                    .extend(moved.flat_map(|support| &support.blocks));
             }
         }
     }

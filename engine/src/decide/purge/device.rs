@@ -2,51 +2,81 @@
 
 use std::collections::HashSet;
 
-use crate::events::{DeviceEvent, PreparedRun, Submission, Verdict};
-use crate::log::{Body, Draft, Stamp};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::Traces;
+use crate::events::{DeviceEvent, Submission, Verdict};
+use crate::log::{Body, Draft, Event, Stamp};
 use crate::{DeviceLog, Error, Result, VaultLog};
 
 const CLEARED: &str = "A purge cleared its Change Set";
 
-/// Stages in the empty `new` all of `old` but packets, Change Sets, and whatever holds what `vault` has purged.
-pub fn carry_over(old: &DeviceLog, vault: &VaultLog, new: &mut DeviceLog) -> Result<()> {
-    let is_purged = |source: &str| vault.purges().any(|purge| purge.source.as_deref() == Some(source));
-    let holds_secret = |event: &DeviceEvent| {
-        rmp_serde::to_vec(event).map(|bytes| vault.holds_purged_secret(&bytes)).map_err(Error::internal)
-    };
-    let mut lessons = HashSet::new();
+/// Stages in the empty `new` all of `old`, with what was purged masked. A Change Set that held any is dropped,
+/// since its quotes would no longer be true.
+pub fn carry_over(old: &DeviceLog, vault: &VaultLog, traces: &Traces, new: &mut DeviceLog) -> Result<()> {
+    let (mut lessons, mut runs) = (HashSet::new(), HashSet::new());
     for entry in old.inbox("")? {
-        let goes = entry.source.as_deref().is_some_and(is_purged)
-            || holds_secret(&DeviceEvent::LessonFiled(entry.clone().into()))?;
-        lessons.extend(goes.then_some(entry.id));
+        if entry.source.as_deref().is_some_and(|source| traces.is_purged(source)) {
+            lessons.insert(entry.id);
+        }
     }
     for index in 0..old.len() {
         let transaction = old.arrived(index)?;
         let (Body { actor, salt, batch, kind, summary, events, .. }, header) = (transaction.body, transaction.header);
-        let stamp = Stamp { actor, device: header.device, time: header.time, salt, batch };
-        let mut draft =
-            Draft::new(stamp, &kind, String::from_utf8_lossy(&vault.without_purged_secrets(summary.as_bytes())));
+        let stamp = Stamp { actor: masked(&actor, traces)?, device: header.device, time: header.time, salt, batch };
+        let mut draft = Draft::new(stamp, &kind, masked(&summary, traces)?);
         for event in events {
-            let is_secret = holds_secret(&event)?;
-            draft.events.push(match event {
-                DeviceEvent::RunPrepared(run) => {
-                    DeviceEvent::RunPrepared(PreparedRun { review: None, candidates: Vec::new(), ..run })
+            let blobs = event.blobs().into_iter().map(|blob| old.blob(blob)).collect::<Result<Vec<_>>>()?;
+            let event = match masked(&event, traces)? {
+                DeviceEvent::RunPrepared(mut run) => {
+                    if traces.is_purged(&run.source) {
+                        runs.insert(run.run.clone());
+                    }
+                    run.candidates.retain(|page| vault.holds_blob(page.content).unwrap_or(false));
+                    DeviceEvent::RunPrepared(run)
                 }
-                DeviceEvent::RunSubmitted(Submission { run, verdict: Verdict::Validated, .. })
-                | DeviceEvent::RunConflicted { run, .. } => DeviceEvent::RunConflicted { run, message: CLEARED.into() },
-                DeviceEvent::RunSubmitted(sent) => {
-                    DeviceEvent::RunSubmitted(Submission { message: None, change_set: None, diff: None, ..sent })
+                DeviceEvent::RunSubmitted(sent)
+                    if runs.contains(&sent.run) || blobs.iter().any(|blob| traces.are_in(blob)) =>
+                {
+                    match sent.verdict {
+                        Verdict::Validated => DeviceEvent::RunConflicted { run: sent.run, message: CLEARED.into() },
+                        _ => DeviceEvent::RunSubmitted(Submission {
+                            message: None,
+                            change_set: None,
+                            diff: None,
+                            ..sent
+                        }),
+                    }
                 }
-                DeviceEvent::Recalled(mut recall) => {
-                    recall.question.take_if(|_| is_secret);
-                    DeviceEvent::Recalled(recall)
-                }
-                DeviceEvent::SourceBound(binding) if is_secret || is_purged(&binding.source) => continue,
+                DeviceEvent::SourceBound(binding) if traces.is_purged(&binding.source) => continue,
                 DeviceEvent::LessonFiled(entry) if lessons.contains(&entry.id) => continue,
                 event => event,
-            });
+            };
+            blobs.into_iter().take(event.blobs().len()).for_each(|blob| _ = draft.add_blob(blob));
+            draft.events.push(event);
         }
-        (!draft.events.is_empty()).then(|| new.stage(draft)).transpose()?;
+        if !draft.events.is_empty() {
+            new.stage(draft)?;
+        }
     }
     Ok(())
+}
+
+/// `value` with each of its strings masked.
+fn masked<T: Serialize + DeserializeOwned>(value: &T, traces: &Traces) -> Result<T> {
+    fn mask(value: &mut Value, traces: &Traces) {
+        match value {
+            // An id names a source without saying anything of it.
+            Value::String(text) if traces.is_purged(text) => {}
+            Value::String(text) => *text = String::from_utf8_lossy(&traces.out_of_copy(text.as_bytes())).into(),
+            Value::Array(items) => items.iter_mut().for_each(|item| mask(item, traces)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| mask(field, traces)),
+            _ => {}
+        }
+    }
+    let mut json = serde_json::to_value(value).map_err(Error::internal)?;
+    mask(&mut json, traces);
+    serde_json::from_value(json).map_err(Error::internal)
 }

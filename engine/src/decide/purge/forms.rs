@@ -4,16 +4,21 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
+use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
 use encoding_rs::{BIG5, EUC_KR, GB18030, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::MAX_SECRET_BYTES;
-use crate::log::FILLER;
+use super::cuts::Cuts;
+use crate::log::letters::{Alphabet, READINGS, Reading};
+use crate::log::{FILLER, Fingerprint, LettersPrint};
 use crate::text::{escape_markdown, names, one_line};
-use crate::{Error, Result};
+use crate::{Error, Hash, Result};
 
 /// Anything shorter turns up by chance in ids and in ordinary words.
 const MIN_BYTES: usize = 8;
+/// The same where punctuation counts, which is rarer than letters are.
+const MIN_BYTES_WITH_PUNCTUATION: usize = 6;
 /// A line of a longer secret, such as a key, is one itself from this length on.
 const MIN_LINE_BYTES: usize = 20;
 /// What every compiled page says. Purging it would stop them from being written.
@@ -41,65 +46,112 @@ pub(super) fn checked(given: &str) -> Result<&str> {
     ))
 }
 
-pub(super) struct Forms {
-    /// UTF-8 forms that are long enough to be told from other text.
-    texts: BTreeSet<String>,
-    in_text: AhoCorasick,
-    in_any_encoding: AhoCorasick,
+/// A secret, ready to be looked for.
+pub struct Forms {
+    /// Its exact spellings in UTF-8, and in every other encoding.
+    spellings: AhoCorasick,
+    alphabet: Alphabet,
+    /// Its letters as it is written come first, if they are enough to tell it by.
+    letters: Vec<String>,
+    among_letters: AhoCorasick,
+    /// How many commas, slashes and the like may stand between its letters.
+    pub(super) stops: u32,
+    pub(super) cuts: Cuts,
 }
 
 impl Forms {
     pub(super) fn of(secret: &str) -> Result<Self> {
-        let quoted = serde_json::json!(secret).to_string();
-        let component = utf8_percent_encode(secret, COMPONENT).to_string();
-        let mut texts = BTreeSet::from([
-            secret.into(),
-            secret.to_lowercase(),
-            secret.replace('\n', "\r\n"),
-            secret.replace('\'', "''"),
-            quoted[1..quoted.len() - 1].into(),
-            one_line(secret),
-            escape_markdown(secret),
-            names::slug(secret),
-            names::as_destination(secret),
-            utf8_percent_encode(secret, PATH).to_string(),
-            utf8_percent_encode(&names::slug(secret), PATH).to_string(),
-            component.replace("%20", "+"),
-            component,
-        ]);
-        texts.extend(secret.lines().map(str::trim).filter(|line| line.len() >= MIN_LINE_BYTES).map(String::from));
-        texts.retain(|form| checked(form).is_ok());
-        let mut encoded = BTreeSet::from_iter(texts.iter().map(|form| form.as_bytes().to_vec()));
-        for form in &texts {
-            encoded
-                .extend([u16::to_le_bytes, u16::to_be_bytes].map(|pack| form.encode_utf16().flat_map(pack).collect()));
-            let legacy =
-                [GB18030, BIG5, SHIFT_JIS, EUC_KR, WINDOWS_1251, WINDOWS_1252].map(|encoding| encoding.encode(form));
-            encoded.extend(legacy.into_iter().filter(|(.., is_lossy)| !is_lossy).map(|(bytes, ..)| bytes.into_owned()));
-        }
-        let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true);
-        let (in_text, in_any_encoding) = (builder.build(&texts), builder.build(encoded));
+        let (alphabet, min_bytes) = match Alphabet::Letters.letters(secret.as_bytes(), Reading::AsWritten).len() {
+            ..MIN_BYTES => (Alphabet::Punctuation, MIN_BYTES_WITH_PUNCTUATION),
+            _ => (Alphabet::Letters, MIN_BYTES),
+        };
+        let mut letters = Vec::from(READINGS.map(|reading| alphabet.letters(secret.as_bytes(), reading)));
+        let others = long_lines(secret).map(String::from).chain([names::slug(secret).replace('-', "")]);
+        // A slug that was cut short is only the start of the secret, which other names may share.
+        let whole_slug = |form: &String| secret.contains(form.as_str()) || secret.contains(['+', '#']);
+        letters.extend(others.filter(whole_slug).map(|form| alphabet.letters(form.as_bytes(), Reading::AsWritten)));
+        let own_words = alphabet.letters(OWN_WORDS.as_bytes(), Reading::AsWritten);
+        letters.retain(|form| {
+            form.len() >= min_bytes && !own_words.contains(form) && form.bytes().any(|byte| byte != FILLER)
+        });
+
+        let mut stops = 0;
+        alphabet.each_letter(secret.as_bytes(), Reading::AsWritten, |letter| stops += letter.stops);
         Ok(Self {
-            in_text: in_text.map_err(Error::internal)?,
-            in_any_encoding: in_any_encoding.map_err(Error::internal)?,
-            texts,
+            spellings: in_any_encoding(&spellings(secret))?,
+            among_letters: AhoCorasick::new(&letters).map_err(Error::internal)?,
+            cuts: Cuts::new(alphabet, letters.clone()),
+            alphabet,
+            letters,
+            stops,
         })
     }
 
-    /// Also finds the start of the secret where a title was cut short in the middle of it.
-    pub(super) fn in_text(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut found: Vec<_> = self.in_text.find_overlapping_iter(text).map(|found| found.range()).collect();
-        for (end, _) in str::from_utf8(text).unwrap_or_default().match_indices('…') {
-            let cut = |form: &String| {
-                (MIN_BYTES..form.len().min(end + 1)).rfind(|length| text[..end].ends_with(&form.as_bytes()[..*length]))
-            };
-            found.extend(self.texts.iter().filter_map(cut).map(|length| end - length..end));
-        }
+    pub(super) fn letters_print(&self, salt: Hash) -> Option<LettersPrint> {
+        let print = Fingerprint::of(self.letters.first()?.as_bytes(), salt);
+        Some(LettersPrint { print, alphabet: self.alphabet, stops: self.stops })
+    }
+
+    /// Where the whole of it is, in any form.
+    pub(super) fn whole_in(&self, bytes: &[u8]) -> Vec<Range<usize>> {
+        let search = |letters: &str| {
+            self.among_letters.find_overlapping_iter(letters).map(|found| (found.range(), self.stops)).collect()
+        };
+        let mut found = self.alphabet.find(bytes, search);
+        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        // An exact spelling has the punctuation at its ends too.
+        let spelled = self.spellings.find_overlapping_iter(bytes).map(|found| found.range());
+        found.extend(spelled.filter(|span| text.is_none_or(|text| text.get(span.clone()).is_some())));
         found
     }
 
-    pub(super) fn in_any_encoding(&self, bytes: &[u8]) -> Vec<Range<usize>> {
-        self.in_any_encoding.find_overlapping_iter(bytes).map(|found| found.range()).collect()
+    /// The same, and what is left of it where a title or a name was cut short.
+    pub(super) fn find(&self, bytes: &[u8]) -> Vec<Range<usize>> {
+        [self.whole_in(bytes), self.cuts.find(bytes)].concat()
     }
+}
+
+fn long_lines(secret: &str) -> impl Iterator<Item = &str> {
+    secret.lines().map(str::trim).filter(|line| line.len() >= MIN_LINE_BYTES)
+}
+
+fn spellings(secret: &str) -> BTreeSet<String> {
+    let quoted = serde_json::json!(secret).to_string();
+    let component = utf8_percent_encode(secret, COMPONENT).to_string();
+    let mut texts = BTreeSet::from([
+        secret.into(),
+        secret.to_lowercase(),
+        secret.replace('\n', "\r\n"),
+        secret.replace('\'', "''"),
+        quoted[1..quoted.len() - 1].into(),
+        one_line(secret),
+        escape_markdown(secret),
+        html_escape::encode_quoted_attribute(secret).into(),
+        names::slug(secret),
+        names::as_destination(secret),
+        utf8_percent_encode(secret, PATH).to_string(),
+        component.replace("%20", "+"),
+        component,
+    ]);
+    texts.extend(long_lines(secret).map(String::from));
+    // Base64 takes three bytes at a time, so the secret has a form for each place that it can start at.
+    for skipped in 0..3 {
+        let rest = secret.as_bytes().get(skipped..).unwrap_or_default();
+        let groups = &rest[..rest.len() / 3 * 3];
+        texts.extend([BASE64_STANDARD_NO_PAD.encode(groups), BASE64_URL_SAFE_NO_PAD.encode(groups)]);
+    }
+    texts.insert(BASE64_STANDARD_NO_PAD.encode(secret));
+    texts.retain(|form| checked(form).is_ok());
+    texts
+}
+
+pub(super) fn in_any_encoding(texts: &BTreeSet<String>) -> Result<AhoCorasick> {
+    let mut encoded = BTreeSet::from_iter(texts.iter().map(|form| form.as_bytes().to_vec()));
+    for form in texts {
+        encoded.extend([u16::to_le_bytes, u16::to_be_bytes].map(|pack| form.encode_utf16().flat_map(pack).collect()));
+        let legacy =
+            [GB18030, BIG5, SHIFT_JIS, EUC_KR, WINDOWS_1251, WINDOWS_1252].map(|encoding| encoding.encode(form));
+        encoded.extend(legacy.into_iter().filter(|(.., is_lossy)| !is_lossy).map(|(bytes, ..)| bytes.into_owned()));
+    }
+    AhoCorasick::builder().ascii_case_insensitive(true).build(encoded).map_err(Error::internal)
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::page::Taken;
-use crate::events::{PageId, VaultEvent};
+use crate::events::{Capture, PageId, VaultEvent};
 use crate::log::{Event, Masks, Transaction, strings};
 use crate::{Hash, Result, VaultLog};
 
@@ -45,7 +45,11 @@ pub(super) fn plan(log: &VaultLog, source: &str, announcement: Hash) -> Result<(
     let mut planner =
         Planner { log, source, pages, masks: Masks::default(), snapshots: HashSet::new(), names: Vec::new() };
     let captures = log.source_record(source)?.captures.into_iter().filter(|(at, _)| !later.contains(&at.id));
-    planner.names.extend(captures.map(|(_, capture)| capture.uri));
+    for (_, Capture { uri, .. }) in captures {
+        // A page names a file from the home folder, wherever that was.
+        planner.names.extend(uri.match_indices('/').map(|(at, _)| format!("~{}", &uri[at..])));
+        planner.names.push(uri);
+    }
 
     let mut used_by_others = HashSet::new();
     for index in 0..log.len() {

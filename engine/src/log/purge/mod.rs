@@ -2,21 +2,27 @@
 //!
 //! Transactions are read with the stand-ins' names, so nothing above the log needs to know of masks.
 
+pub(crate) mod letters;
 mod record;
 pub(crate) mod strings;
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 pub use record::Purge;
 pub(super) use record::Purges;
-pub(crate) use record::{FILLER, Fingerprint, Masks};
+pub(crate) use record::{FILLER, Fingerprint, LettersPrint, Masks, fill};
 
 use super::{Event, Log, Transaction, blob};
-use crate::{Code, Error, Hash, Result};
+use crate::text::decode;
+use crate::{Code, Error, Hash, Result, packed};
 
 /// A stand-in can be masked in its turn, though only until the commit.
 const MAX_STAND_INS: usize = 16;
+/// A shorter line of a purged source may be anyone's, and a longer one is no line of text.
+const TELLING_LINE_BYTES: Range<usize> = 12..4096;
+const MAX_PURGED_LINES: usize = 50_000;
 
 impl<E: Event> Log<E> {
     pub fn has_purges(&self) -> bool {
@@ -60,13 +66,32 @@ impl<E: Event> Log<E> {
     }
 
     pub fn holds_purged_secret(&self, bytes: &[u8]) -> bool {
-        self.purges.secrets_in(bytes).next().is_some()
+        if self.purges().all(|purge| purge.secret.is_none()) {
+            return false;
+        }
+        let is_in = |bytes: &[u8]| {
+            let decoded =
+                str::from_utf8(bytes).map_or(true, |text| text.contains('\0')).then(|| decode(bytes)).flatten();
+            !self.purged_secrets_in(decoded.as_deref().map_or(bytes, str::as_bytes)).is_empty()
+        };
+        let mut is_found = is_in(bytes);
+        packed::each_part(bytes, |_, plain, _| is_found = is_found || is_in(plain));
+        is_found
+    }
+
+    pub(crate) fn purged_secrets_in(&self, bytes: &[u8]) -> Vec<Range<usize>> {
+        self.purges.secrets_in(bytes)
     }
 
     pub fn without_purged_secrets(&self, bytes: &[u8]) -> Vec<u8> {
         let mut masked = bytes.to_vec();
-        self.purges.secrets_in(bytes).for_each(|range| record::fill(&mut masked, range));
+        self.purges.secrets_in(bytes).into_iter().for_each(|range| fill(&mut masked, range));
         masked
+    }
+
+    /// Masks `bytes` as the log has, if they are a copy of one of its blobs.
+    pub(crate) fn mask_copy(&self, bytes: &mut [u8]) {
+        self.purges.masks.apply(Hash::of(&*bytes), bytes);
     }
 
     pub fn refuse_purged(&self, bytes: &[u8], what: &str) -> Result<()> {
@@ -140,14 +165,20 @@ impl<E: Event> Log<E> {
             None => Vec::from_iter(self.purges.masks.blobs()),
         };
         let mut has_changed = only_from.is_none();
+        let mut lines = self.purged_lines.take().unwrap_or_default();
         for name in names {
             if let Some(plain) = self.masked_further(name)? {
+                let before = self.blob(name)?;
+                let telling =
+                    self.purges.lines_of_sources(name, &before).filter(|line| TELLING_LINE_BYTES.contains(&line.len()));
+                lines.extend(telling.take(MAX_PURGED_LINES.saturating_sub(lines.len())).map(Vec::from));
                 let shown = Hash::of(&plain);
                 self.store.staged.blobs.insert(shown, blob::pack(shown, &plain)?);
                 self.store.staged.blobs.insert(name, blob::pack_stand_in(name, shown));
                 has_changed = true;
             }
         }
+        self.purged_lines = Some(lines);
         if !has_changed {
             return Ok(());
         }

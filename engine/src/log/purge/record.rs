@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::letters::Alphabet;
 use super::strings;
 use crate::log::{FORMAT, Header, Store, frame};
 use crate::{Error, Hash, Result};
@@ -18,6 +19,8 @@ pub struct Purge {
     pub(crate) vault: Hash,
     masks: Vec<Mask>,
     pub(crate) secret: Option<Fingerprint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) letters: Option<LettersPrint>,
     pub(crate) source: Option<String>,
     /// The transaction that announced it. What follows that is not the source's purged past.
     pub(crate) transaction: Option<Hash>,
@@ -37,6 +40,14 @@ pub(crate) struct Fingerprint {
     sum: u8,
     salt: Hash,
     hash: Hash,
+}
+
+/// The same for its letters alone, which finds it in any other form.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LettersPrint {
+    pub print: Fingerprint,
+    pub alphabet: Alphabet,
+    pub stops: u32,
 }
 
 impl Fingerprint {
@@ -100,7 +111,7 @@ impl Masks {
     }
 }
 
-pub(super) fn fill(bytes: &mut [u8], range: Range<usize>) {
+pub(crate) fn fill(bytes: &mut [u8], range: Range<usize>) {
     let within = bytes.iter_mut().take(range.end).skip(range.start);
     within.filter(|byte| !b"\r\n".contains(byte)).for_each(|byte| *byte = FILLER);
 }
@@ -112,7 +123,15 @@ impl Purge {
             ranges.retain(|range| !known.covers(blob, *range));
             (!ranges.is_empty()).then_some(Mask { blob, ranges })
         });
-        Self { format: FORMAT, vault, masks: masks.collect(), secret: None, source: None, transaction: None }
+        Self {
+            format: FORMAT,
+            vault,
+            masks: masks.collect(),
+            secret: None,
+            letters: None,
+            source: None,
+            transaction: None,
+        }
     }
 
     pub fn blobs(&self) -> usize {
@@ -173,16 +192,40 @@ impl Purges {
     }
 
     /// Where `bytes` hold a secret that was purged.
-    pub(super) fn secrets_in<'a>(&'a self, bytes: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
-        self.records.values().flat_map(|(purge, _)| &purge.secret).flat_map(|secret| secret.find(bytes))
+    pub(super) fn secrets_in(&self, bytes: &[u8]) -> Vec<Range<usize>> {
+        let purges = || self.records.values().map(|(purge, _)| purge);
+        let mut found: Vec<_> =
+            purges().flat_map(|purge| &purge.secret).flat_map(|secret| secret.find(bytes)).collect();
+        for alphabet in [Alphabet::Letters, Alphabet::Punctuation] {
+            let prints: Vec<_> =
+                purges().flat_map(|purge| &purge.letters).filter(|of| of.alphabet == alphabet).collect();
+            let search = |letters: &str| {
+                prints.iter().flat_map(|of| of.print.find(letters.as_bytes()).map(|span| (span, of.stops))).collect()
+            };
+            if !prints.is_empty() {
+                found.extend(alphabet.find(bytes, search));
+            }
+        }
+        found
+    }
+
+    /// The lines that the purge of a source takes from `plain`, the bytes of `blob`.
+    pub(super) fn lines_of_sources<'a>(&'a self, blob: Hash, plain: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        let of_sources = self.records.values().filter(|(purge, _)| purge.source.is_some());
+        let masks = of_sources.filter_map(move |(purge, _)| {
+            purge.masks.binary_search_by_key(&blob, |mask| mask.blob).ok().map(|at| &purge.masks[at])
+        });
+        let taken =
+            masks.flat_map(|mask| &mask.ranges).filter_map(|(start, end)| plain.get(*start as usize..*end as usize));
+        taken.flat_map(|taken| taken.split(|byte| *byte == b'\n')).map(<[u8]>::trim_ascii)
     }
 
     /// Masks a new body's own words, such as its actor, which no one could reword. Returns whether it had to.
     pub(in crate::log) fn mask_body(&self, body: &mut [u8]) -> bool {
-        if self.secrets_in(body).next().is_none() {
+        if self.secrets_in(body).is_empty() {
             return false;
         }
-        let found = strings::found_in(body, |text| self.secrets_in(text).collect());
+        let found = strings::found_in(body, |text| self.secrets_in(text));
         found.into_iter().for_each(|range| fill(body, range));
         true
     }

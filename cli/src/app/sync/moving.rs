@@ -1,0 +1,72 @@
+//! `vault move`: takes the vault to a new remote, and leaves the old git history behind with all that was purged.
+
+use lore_engine::log::Pool;
+use lore_engine::{Code, Error, Result};
+use lore_projections::disk::Disk;
+use lore_projections::segments;
+
+use super::remotes::Target;
+use super::{Commits, KNOWLEDGE, LOCK, SETTINGS, Synced, ready_repository, round, sync};
+use crate::app::Appended;
+use crate::app::vault::{Lock, Vault, check_format};
+use crate::context::Context;
+use crate::git::{Repository, address};
+
+/// The first device finds the new remote empty. Each other one finds the vault there, and joins it.
+pub(crate) fn move_to(
+    context: &Context,
+    target: &Target,
+    url: &str,
+    allow_sensitive: bool,
+) -> Result<Appended<Synced>> {
+    let (url, disk) = (address::checked_url(url)?, Disk::new(&context.find_vault()?));
+    check_format(&disk)?;
+    let lock = Lock::wait_at(&disk, LOCK, &context.operation)?;
+    let repository = Repository::of_or_new(disk.root(), &target.remote, &target.branch(disk.root()))?;
+    repository.settle_on_branch(disk.root())?;
+    if let [first, ..] = &repository.other_work()?[..] {
+        let cause = format!("the vault's repository has {first}, which would keep the old history or be lost with it");
+        return Err(Error::new(Code::Conflict, cause, "Delete it with git, then run the command again"));
+    }
+    refuse_unless_new(context, &repository, &url)?;
+
+    if let Some(old) = repository.url().filter(|old| *old != url).map(address::without_credentials) {
+        // What only the old remote has must come along. Nothing is pushed there.
+        if repository.fetch(context.timeout).is_ok() {
+            let repository = ready_repository(&disk, target, lock.was_abandoned)?;
+            round(
+                &mut Vault::open_at(context, disk.root())?,
+                &repository,
+                &Commits::of(&repository)?,
+                allow_sensitive,
+            )?;
+        }
+        context.notice(format!(
+            "{old} still holds the old history. Run this command on each other device, and then delete that remote."
+        ));
+    }
+    repository.set_url(&url)?;
+    repository.drop_history(&[&SETTINGS[..], &KNOWLEDGE].concat())?;
+    drop(lock);
+    sync(context, target, allow_sensitive)
+}
+
+fn refuse_unless_new(context: &Context, repository: &Repository, url: &str) -> Result<()> {
+    if repository.is_empty_at(url, context.timeout)? {
+        return Ok(());
+    }
+    let refusal = |what: &str| {
+        let next_step = "Give a new, empty repository, or the one that another device has moved to";
+        Error::new(Code::Conflict, format!("{url} {what}"), next_step)
+    };
+    let git = &repository.git;
+    let tip = repository.visit(url, context.timeout)?.ok_or_else(|| refusal("is not empty"))?;
+    if repository.commits()?.iter().flatten().any(|known| git.merge_base(known, &tip).is_some()) {
+        return Err(refusal("has this vault's present history"));
+    }
+    let (files, mut pool) = (git.files(&tip, &[segments::FOLDER])?, Pool::default());
+    for segment in git.contents(files.iter().map(|(_, entry)| Some(entry)))?.into_iter().flatten() {
+        pool.add(&segment);
+    }
+    if pool.is_of(&Vault::open(context)?.log)? { Ok(()) } else { Err(refusal("holds something other than this vault")) }
+}

@@ -1,0 +1,98 @@
+//! Takes back what was recorded as a hand edit, and turns out to have been none.
+
+use std::collections::HashSet;
+
+use super::HandEdit;
+use super::base::Version;
+use crate::decide::merge::pages_reached;
+use crate::events::{PageId, VaultEvent};
+use crate::log::{Draft, Origin, Stamp};
+use crate::page::{Document, match_key};
+use crate::settle::settle;
+use crate::state::{Liveness, RevisionRef};
+use crate::text::{counted, decode};
+use crate::{Hash, Result, VaultDraft, VaultLog};
+
+/// Undoes this device's last edit of the page, if `edit` brings back all that it removed: the file was missing or
+/// half written, or a block was on the clipboard. The blocks are then the same ones as before, on every device.
+pub(super) fn take_back(log: &VaultLog, edit: &HandEdit, stamp: Stamp) -> Result<Option<(VaultDraft, PageId)>> {
+    let pages = match edit.base {
+        Some((page, _)) => vec![page],
+        None => log.pages_ever_at(&edit.path)?,
+    };
+    for page in pages {
+        let history = log.revisions(page)?;
+        for (index, revision) in history.iter().enumerate().skip(1).rev() {
+            if is_edit_of(log, revision, stamp.device)? {
+                if is_lapse(log, &history[index - 1], revision, edit)? {
+                    let summary = format!("Put back by hand what {} had lost", edit.path);
+                    return Ok(Some((undo(log, vec![revision.at.id], summary, stamp)?, page)));
+                }
+                break;
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn is_edit_of(log: &VaultLog, revision: &RevisionRef, device: u64) -> Result<bool> {
+    let entry = log.entry(revision.at.id)?;
+    Ok(entry.origin == Origin::Capture && entry.device == device && entry.undoes.is_empty())
+}
+
+fn is_lapse(log: &VaultLog, before: &RevisionRef, last: &RevisionRef, edit: &HandEdit) -> Result<bool> {
+    let VaultEvent::PageWritten(write) = log.page_event(last)? else { return Ok(false) };
+    let is_plain = write.outcome.base == [before.at.id] && write.renamed_from.is_none();
+    if !is_plain || write.removed().next().is_none() || log.is_undone(last.at.id)? {
+        return Ok(false);
+    }
+    let bytes = edit.bytes.as_deref().unwrap_or_default();
+    let Some(left) = &write.outcome.revision else {
+        let is_gone = log.known_page(write.outcome.page)?.revision.is_none();
+        return Ok(is_gone && Version::of(bytes).descends_from(&Version::at(log, before)?));
+    };
+    let Some(whole) = log.outcome(before)?.revision else { return Ok(false) };
+    let saved: HashSet<String> =
+        Document::read(&decode(bytes).unwrap_or_default()).0.pieces.iter().map(match_key).collect();
+    let (removed, added) = (HashSet::<_>::from_iter(write.removed()), write.added.iter().map(|added| added.block));
+    let added: HashSet<_> = added.collect();
+    let (whole, left) = (Document::of(&whole, &log.text(whole.text)?), Document::of(left, &log.text(left.text)?));
+    Ok(whole.pieces.iter().all(|piece| !removed.contains(&piece.id) || saved.contains(&match_key(piece)))
+        && left.pieces.iter().all(|piece| !added.contains(&piece.id) || !saved.contains(&match_key(piece))))
+}
+
+/// A file syncer may bring a page before the segment that explains it, and the page then passes for a hand edit.
+/// This undoes the edits of this device that say exactly what a command among `arrived` does.
+pub fn take_back_echoes(log: &VaultLog, arrived: &[Hash], stamp: Stamp) -> Result<Option<VaultDraft>> {
+    let mut echoes = Vec::new();
+    for id in arrived.iter().take_while(|_| log.has_diverged().unwrap_or(false)) {
+        let transaction = log.transaction(*id)?;
+        let outcomes = transaction.body.events.iter().filter_map(VaultEvent::outcome);
+        for outcome in outcomes.filter(|_| transaction.body.origin != Origin::Capture) {
+            let content = outcome.revision.as_ref().map(|revision| revision.content);
+            for same in log.revisions(outcome.page)?.iter().filter(|revision| revision.content == content) {
+                let is_ours = !arrived.contains(&same.at.id) && is_edit_of(log, same, stamp.device)?;
+                if is_ours && !log.is_undone(same.at.id)? && !log.follows(*id, same.at.id)? {
+                    echoes.push(same.at.id);
+                }
+            }
+        }
+    }
+    echoes.sort();
+    echoes.dedup();
+    if echoes.is_empty() {
+        return Ok(None);
+    }
+    let summary = format!("Took back {} that came from another device", counted(echoes.len(), "hand edit"));
+    let mut draft = undo(log, echoes, summary, stamp)?;
+    draft.origin = Origin::Settlement;
+    Ok(Some(draft))
+}
+
+fn undo(log: &VaultLog, transactions: Vec<Hash>, summary: String, stamp: Stamp) -> Result<VaultDraft> {
+    let mut draft = Draft::new(stamp, "undo", summary);
+    draft.origin = Origin::Capture;
+    let (liveness, pages) = (Liveness::after_undoing(log, &transactions, true), pages_reached(log, &transactions)?);
+    draft.events.push(VaultEvent::Undone { transactions, keeps_sources: true });
+    settle(log, &liveness, pages, &mut draft).map(|()| draft)
+}

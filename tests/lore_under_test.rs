@@ -1,0 +1,37 @@
+//! lore as the tests run it. With `LORE_TEST_TURNS` set, its clock and its ids are the same on every run.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{LazyLock, Mutex};
+
+use lore_engine::{Hash, Timestamp};
+
+/// 2026-06-01, at noon.
+const START: i64 = 1_780_315_200_000;
+
+/// A folder that all the processes of one test device share. Its name is their seed.
+static TURNS: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::var_os("LORE_TEST_TURNS").map(PathBuf::from));
+
+/// Each turn is taken by making a folder, which only one process can do, and which no limit on file size stops.
+fn next_turn() -> (Timestamp, Hash) {
+    static LAST: Mutex<usize> = Mutex::new(0);
+    let (folder, mut turn) = (TURNS.as_ref().expect("it is set"), LAST.lock().expect("no thread panics with it"));
+    if *turn == 0 {
+        *turn = fs::read_dir(folder).map_or(0, Iterator::count);
+    }
+    *turn += 1;
+    while fs::create_dir(folder.join(turn.to_string())).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
+        *turn += 1;
+    }
+    let seed = folder.file_name().unwrap_or_default().display();
+    (Timestamp(START + 10 * *turn as i64), Hash::of(format!("{seed} {turn}")))
+}
+
+fn main() -> ExitCode {
+    if TURNS.is_some() {
+        lore_wiki::fix_chance(next_turn);
+    }
+    lore_wiki::run()
+}
