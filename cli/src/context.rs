@@ -17,13 +17,18 @@ const MAX_CLIMB: usize = 64;
 const VARIABLES: &str = "ROOT HOME ACTOR TIMEOUT LARK_CLI_BIN MCP_BUDGET DASHBOARD_TOKEN MODEL MODEL_PROVIDER MODEL_URL \
     MODEL_API_KEY MODEL_COMMAND MODEL_TIMEOUT MODEL_RETRIES MODEL_PARALLEL MODEL_MAX_OUTPUT_TOKENS MODEL_CONTEXT_TOKENS";
 
-/// Gives the time and random bytes, in place of the machine's.
-type Chance = fn() -> (Timestamp, Hash);
-static FIXED_CHANCE: OnceLock<Chance> = OnceLock::new();
+/// Time and chance, in place of the machine's.
+pub struct Clock {
+    /// The time, and random bytes.
+    pub read: fn() -> (Timestamp, Hash),
+    pub sleep: fn(Duration),
+}
+
+static FIXED_CLOCK: OnceLock<Clock> = OnceLock::new();
 
 /// For the binary that the tests run, whose ids and times must be the same each time.
-pub fn fix_chance(chance: Chance) {
-    FIXED_CHANCE.get_or_init(|| chance);
+pub fn fix_clock(clock: Clock) {
+    FIXED_CLOCK.get_or_init(|| clock);
 }
 
 pub(crate) struct Context {
@@ -190,12 +195,16 @@ fn mistyped_variables() -> impl Iterator<Item = String> {
 
 pub(crate) fn now() -> Timestamp {
     let real = || Timestamp(SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64));
-    FIXED_CHANCE.get().map_or_else(real, |chance| chance().0)
+    FIXED_CLOCK.get().map_or_else(real, |clock| (clock.read)().0)
+}
+
+pub(crate) fn sleep(duration: Duration) {
+    FIXED_CLOCK.get().map_or(std::thread::sleep as fn(Duration), |clock| clock.sleep)(duration);
 }
 
 pub(crate) fn random() -> Result<Hash> {
-    if let Some(chance) = FIXED_CHANCE.get() {
-        return Ok(chance().1);
+    if let Some(clock) = FIXED_CLOCK.get() {
+        return Ok((clock.read)().1);
     }
     let mut bytes = Hash::default();
     getrandom::fill(&mut bytes.0).map_err(Error::internal)?;

@@ -20,4 +20,4 @@ mod model_cache;
 
 pub use commands::run;
 #[doc(hidden)]
-pub use context::fix_chance;
+pub use context::{Clock, fix_clock};

@@ -282,7 +282,7 @@ fn a_correction_of_an_ingested_quote_leaves_the_rest_of_its_source() {
     lore.write("vault/wiki/sources/travel.md", page.replace("120", "150"));
     let answer = |question| text(&lore.ok(&["ask", question])["answer"]);
     let price = answer("what may a hotel cost");
-    assert!(price.contains("150") && !price.contains("120"), "{price}");
+    assert!(price.contains("150 euros") && !price.contains("120 euros"), "{price}");
     assert!(answer("how are trains booked").contains("second class"));
 }
 

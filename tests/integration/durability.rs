@@ -1,10 +1,10 @@
 //! Many writers, kills, full disks and damage.
 
 use std::fs;
-use std::process::Stdio;
-use std::time::Instant;
+use std::path::Path;
+use std::process::{Command, Stdio};
 
-use lore_tests::{text, tree};
+use lore_tests::{Lore, text, tree};
 use serde_json::json;
 
 use crate::{bare, vault};
@@ -28,28 +28,43 @@ fn eight_writers_all_succeed_from_the_making_of_the_vault_on() {
     lore.verify();
 }
 
+/// Submits a run that makes `count` pages, has `kill` apply it, and returns whether it is applied afterwards.
+fn survives(lore: &Lore, round: usize, count: usize, kill: impl FnOnce(Command, &Path)) -> bool {
+    let run = lore.prepare(&lore.add(&format!("Flock {round}.")));
+    let slugs: Vec<_> = (0..count).map(|bird| format!("{round}/{bird}")).collect();
+    lore.submit(&run, &Vec::from_iter(slugs.iter().map(|slug| lore.change(slug, "One bird.", "Flock"))));
+    kill(lore.command(&["apply", &run]), &lore.page(&slugs[0]));
+    let is_applied = lore.ok(&["compile", "show", &run])["run"]["status"] == "applied";
+    assert!(slugs.iter().all(|slug| lore.page(slug).exists() == is_applied));
+    lore.verify();
+    assert!(!lore.ok(&["log", "--limit", "0"]).to_string().contains("human:"), "no leftover may pass for a hand edit");
+    is_applied
+}
+
 #[test]
 fn a_killed_apply_is_whole_or_absent_and_needs_no_repair() {
-    let lore = vault();
-    let mut whole_time = None;
-    for round in 0..=16 {
-        let run = lore.prepare(&lore.add(&format!("Pair {round}.")));
-        let slugs = ["a", "b"].map(|half| format!("{half}{round}"));
-        lore.submit(&run, &slugs.clone().map(|slug| lore.change(&slug, "Half.", "Pair")));
-        let (start, mut child) =
-            (Instant::now(), lore.command(&["apply", &run]).stdout(Stdio::null()).spawn().unwrap());
-        // The first round runs to its end, and the others are killed at even steps through that time.
-        if let Some(whole_time) = whole_time {
-            std::thread::sleep(whole_time * round / 16);
-            child.kill().unwrap();
+    let (lore, mut outcomes) = (vault(), Vec::new());
+    // It dies at each reading of the clock in turn, until it gets through them all.
+    for reading in 1.. {
+        let mut has_died = false;
+        let is_applied = survives(&lore, reading, 2, |mut apply, _| {
+            has_died = apply.env("LORE_TEST_DIES_AT", reading.to_string()).output().unwrap().status.code() == Some(137);
+        });
+        outcomes.push((has_died, is_applied));
+        if !has_died {
+            break;
         }
-        child.wait().unwrap();
-        whole_time.get_or_insert(start.elapsed());
-        lore.verify();
-        let is_applied = lore.ok(&["compile", "show", &run])["run"]["status"] == "applied";
-        assert_eq!(slugs.map(|slug| lore.page(&slug).exists()), [is_applied; 2]);
     }
-    assert!(!lore.ok(&["log", "--limit", "0"]).to_string().contains("human:"), "no leftover may pass for a hand edit");
+    assert!(outcomes.contains(&(true, false)) && outcomes.last() == Some(&(false, true)), "{outcomes:?}");
+
+    // The first file shows that the commit is made, and the other files are still to be written.
+    assert!(survives(&lore, 0, 10, |mut apply, first_page| {
+        let mut child = apply.stdout(Stdio::null()).spawn().unwrap();
+        while !first_page.exists() && child.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
+        child.kill().and_then(|()| child.wait()).unwrap();
+    }));
 }
 
 #[cfg(unix)]
@@ -66,7 +81,7 @@ fn a_full_disk_is_a_clear_error_and_the_command_works_afterwards() {
             .args(["-c", &format!("ulimit -f {blocks}; exec \"$@\""), "sh"])
             .arg(inner.get_program())
             .args(inner.get_args());
-        let error = lore_tests::Lore::reply(&mut limited).json["error"].take();
+        let error = Lore::reply(&mut limited).json["error"].take();
         assert!(
             error["code"] == "storage_error" && text(&error["message"]).contains("Free some disk space"),
             "{error}"
@@ -163,9 +178,7 @@ fn damage_to_anything_but_the_log_heals() {
     lore.compile("heron", "Herons wade.");
     lore.hits("wade");
     let before = lore.tree();
-    for (path, bytes) in
-        tree(&lore.root, &[".lore", "log/segments"]).into_iter().filter(|(path, _)| !path.ends_with("meta.json"))
-    {
+    for (path, bytes) in tree(&lore.root, &[".lore", "log/segments"]) {
         fs::write(lore.root.join(path), &bytes[..bytes.len() / 2]).unwrap();
     }
     assert_eq!(lore.ok(&["query", "prepare", "wade"])["wiki_candidates"][0]["title"], "heron");

@@ -1,7 +1,6 @@
 //! The model's settings, and each provider's faults, as `ask` meets them.
 
 use std::net::TcpListener;
-use std::time::{Duration, Instant};
 
 use lore_tests::{Lore, ModelServer, Reply, Request, Response, text, tree};
 use serde_json::{Value, json};
@@ -68,16 +67,24 @@ fn each_protocol_is_spoken_as_its_reference_describes() {
 fn a_busy_server_is_waited_for_as_long_as_it_asks() {
     let lore = wiki();
     let limited = || Response::error(429, "rate_limit_error", "Slow down");
-    let start = Instant::now();
-    let (data, requests) = through(&lore, &[], move |request| match request.index {
-        0 => limited().header("Retry-After", "1"),
-        1 => limited()
-            .header("Date", "Sun, 06 Nov 1994 08:49:37 GMT")
-            .header("Retry-After", "Sun, 06 Nov 1994 08:49:39 GMT"),
-        2 => Response::error(529, "overloaded_error", "Overloaded").header("retry-after-ms", "1"),
-        _ => Response::says(ANSWER),
-    });
-    assert!(data["answer"] == "In trees. [1]" && requests.len() == 4 && start.elapsed() >= Duration::from_secs(3));
+    let asks: [fn(Response) -> Response; 3] = [
+        |busy| busy.header("Retry-After", "110"),
+        |busy| {
+            busy.header("Date", "Sun, 06 Nov 1994 08:49:00 GMT").header("Retry-After", "Sun, 06 Nov 1994 08:50:50 GMT")
+        },
+        |_| Response::error(529, "overloaded_error", "Overloaded").header("retry-after-ms", "110000"),
+    ];
+    for ask in asks {
+        let waits = lore.write("waits", "");
+        let answer = move |request: &Request| if request.index == 0 { ask(limited()) } else { Response::says(ANSWER) };
+        let (data, requests) = through(&lore, &[("LORE_TEST_WAITS", &waits)], answer);
+        let waited: f64 =
+            std::fs::read_to_string(waits).unwrap().lines().map(|line| line.parse::<f64>().unwrap()).sum();
+        assert!(
+            data["answer"] == "In trees. [1]" && requests.len() == 2 && (60.0..=110.0).contains(&waited),
+            "{waited}"
+        );
+    }
 
     let (error, requests) = through(&lore, &[], move |_| limited().header("Retry-After", "86400"));
     fails_with(&error, "86400 s");
@@ -87,15 +94,13 @@ fn a_busy_server_is_waited_for_as_long_as_it_asks() {
 #[test]
 fn faults_that_may_pass_are_retried_within_bounds() {
     let lore = wiki();
-    let faults: [Fault; 4] = [
+    let faults: [Fault; 3] = [
         (|| Response::status(502, "<html>Bad gateway</html>"), "502"),
         (Response::hangs_up, "broke off"),
         (|| Response::status(200, "{\"choices\": ["), "other than a completion"),
-        (|| Response::says(ANSWER).after(Duration::from_secs(60)), "did not answer within"),
     ];
     for (fault, words) in faults {
-        let limit = if words == "did not answer within" { "4" } else { "600" };
-        let settings = [("LORE_MODEL_RETRIES", "1"), ("LORE_MODEL_TIMEOUT", limit)];
+        let settings = [("LORE_MODEL_RETRIES", "1")];
         let (error, requests) = through(&lore, &settings, move |_| fault());
         fails_with(&error, words);
         assert_eq!(requests.len(), 2, "{words}");
@@ -103,6 +108,7 @@ fn faults_that_may_pass_are_retried_within_bounds() {
             through(&lore, &settings, move |it| if it.index == 0 { fault() } else { Response::says(ANSWER) });
         assert_eq!(data["answer"], "In trees. [1]", "{words}");
     }
+    fails_with(&through(&lore, &[("LORE_MODEL_TIMEOUT", "0.05")], |_| Response::never()).0, "did not answer within");
 }
 
 #[test]
@@ -178,7 +184,7 @@ fn a_command_reads_the_prompt_on_standard_input() {
     let lore = wiki();
     let with = |script: &str| {
         let command = format!("sh '{}' '$HOME; x'", lore.write("my model.sh", script));
-        let limit = if script.contains("sleep") { "1" } else { "600" };
+        let limit = if script.contains("sleep") { "0.05" } else { "600" };
         ask(&lore, &[("LORE_MODEL_COMMAND", &command), ("LORE_MODEL_TIMEOUT", limit), ("LORE_MODEL_RETRIES", "0")]).json
     };
     assert_eq!(
@@ -188,7 +194,7 @@ fn a_command_reads_the_prompt_on_standard_input() {
     let prompt = std::fs::read_to_string(lore.home.join("prompt")).unwrap();
     assert!(prompt.contains("colony 1") && prompt.ends_with("where do herons nest?\n$HOME; x\n"), "{prompt}");
     fails_with(&with("echo Please log in >&2; exit 1")["error"], "Please log in");
-    fails_with(&with("exec sleep 30")["error"], "did not answer");
+    fails_with(&with("exec sleep 3000")["error"], "did not answer");
     fails_with(&with("true")["error"], "empty");
     fails_with(&ask(&lore, &[("LORE_MODEL_COMMAND", "./no-such-model")]).json["error"], "cannot be run");
 }

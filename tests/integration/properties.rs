@@ -11,45 +11,88 @@ use crate::{seeded, vault};
 const SLUGS: [&str; 3] = ["heron", "owl", "deep/swift"];
 
 fn steps() -> impl Strategy<Value = Vec<(u8, usize)>> {
-    prop::collection::vec((0..12u8, 0..6usize), 8..14)
+    prop::collection::vec((0..15u8, 0..6usize), 8..14)
 }
 
-/// Runs one command, which the vault is free to refuse.
+/// Runs one command. It must succeed, or be refused for the one reason that the state of the vault gives.
 fn play(lore: &Lore, number: usize, (op, pick): (u8, usize)) {
     let (slug, words) = (SLUGS[pick % SLUGS.len()], format!("Birds fact{number} of kind{pick} in [[owl]]."));
-    let one_of = |args: &[&str], key| {
-        let ids = column(&lore.ok(args), key);
-        ids.get(pick % ids.len().max(1)).cloned().unwrap_or_else(|| "none".into())
+    let one_of = |args: &[&str], status: &str, key| {
+        let mut items = lore.ok(args).as_array().unwrap().clone();
+        items.retain(|item| item["status"] == status);
+        items.get(pick % items.len().max(1)).map(|item| text(&item[key]))
     };
+    let exists = |slug: &str| column(&lore.ok(&["wiki", "list"]), "path").contains(&page_path(slug));
+    let on_disk = || fs::read_to_string(lore.page(slug)).unwrap_or_default();
+    let save = |text: String| _ = lore.write(&format!("vault/{}", page_path(slug)), text);
     match op {
         0 | 1 => _ = lore.compile_with(slug, &words, |change| change["replace_hand_edits"] = true.into()),
         2 | 3 => _ = lore.append(slug, &words),
         4 | 5 => {
-            lore.write(&format!("notes/{pick}.md"), format!("# Note {pick}\n\n{words}\n\n## More\n\nBirds fly.\n"));
+            lore.write(&format!("notes/{number}.md"), format!("# Note {pick}\n\n{words}\n\n## More\n\nBirds fly.\n"));
             lore.ok(&["ingest", "notes", "--apply"]);
         }
-        6 => {
-            let old = fs::read_to_string(lore.page(slug)).unwrap_or_default();
-            lore.write(&format!("vault/{}", page_path(slug)), format!("{old}\n{words}\n"));
-        }
+        6 => save(format!("{}\n{words}\n", on_disk())),
         7 => _ = fs::remove_file(lore.page(slug)),
-        8 => _ = lore.run(&["source", ["withdraw", "tombstone"][pick % 2], &one_of(&["source", "list"], "source_id")]),
-        9 => _ = lore.run(&["rollback", &one_of(&["compile", "list"], "run_id"), "--cascade"]),
-        10 => _ = lore.run(&["wiki", "rename", &page_path(slug), &page_path(&format!("moved/{number}"))]),
-        _ => _ = lore.run(&["undo"]),
+        8 => {
+            let source = one_of(&["source", "list"], "active", "source_id");
+            source.map(|source| lore.ok(&["source", ["withdraw", "tombstone"][pick % 2], &source]));
+        }
+        9 => _ = one_of(&["compile", "list"], "applied", "run_id").map(|run| lore.ok(&["rollback", &run, "--cascade"])),
+        10 if exists(slug) => {
+            _ = lore.ok(&["wiki", "rename", &page_path(slug), &page_path(&format!("moved/{number}"))])
+        }
+        11 if exists(slug) => {
+            let other = SLUGS[(pick + 1) % SLUGS.len()];
+            lore.append(other, &words);
+            lore.ok(&["wiki", "merge", &page_path(slug), &page_path(other)]);
+        }
+        12 if exists(slug) && on_disk().starts_with("---\n") => {
+            save(on_disk().replacen("---\n", &format!("---\nkey{number}: {pick}\n"), 1))
+        }
+        13 if exists(slug) => {
+            let buffer = on_disk();
+            lore.append(slug, &words);
+            save(format!("{buffer}\nTyped{number} meanwhile.\n"));
+            let body = text(&lore.ok(&["wiki", "show", &page_path(slug)])["body"]);
+            assert_eq!(
+                [format!("fact{number} "), format!("Typed{number} ")].map(|word| body.matches(&word).count()),
+                [1, 1],
+                "{body}"
+            );
+        }
+        _ => _ = undo(lore),
     }
+}
+
+/// Whether anything was left to undo.
+fn undo(lore: &Lore) -> bool {
+    let reply = lore.run(&["undo"]);
+    assert!(
+        reply.exit == 0 || text(&reply.json["error"]["message"]).contains("nothing left to undo"),
+        "{}",
+        reply.json
+    );
+    reply.exit == 0
+}
+
+/// The links of a page that may not exist.
+fn links(lore: &Lore) -> Value {
+    let mut reply = lore.run(&["wiki", "links", "owl"]);
+    assert!(reply.exit == 0 || reply.json["error"]["code"] == "page_not_found", "{}", reply.json);
+    reply.json["data"].take()
 }
 
 /// What the projections that are not files say.
 fn answers(lore: &Lore) -> [Value; 4] {
     let query = lore.ok(&["query", "prepare", "birds kind1 fly", "--fallback", "always", "--no-track"]);
-    let links = lore.run(&["wiki", "links", "owl"]).json["data"].take();
+
     let mut usage = lore.ok(&["usage", "stats"]);
-    [query["wiki_candidates"].clone(), query["raw_evidence"].clone(), links, usage["pages"].take()]
+    [query["wiki_candidates"].clone(), query["raw_evidence"].clone(), links(lore), usage["pages"].take()]
 }
 
 proptest! {
-    #![proptest_config(seeded(5))]
+    #![proptest_config(seeded(20))]
 
     #[test]
     fn catching_up_equals_rebuilding(steps in steps()) {
@@ -57,8 +100,8 @@ proptest! {
         for (number, step) in steps.into_iter().enumerate() {
             play(&lore, number, step);
             lore.ok(&["query", "prepare", "birds"]);
-            lore.run(&["wiki", "links", "owl"]);
-        }
+            links(&lore);
+ }
         let (caught_up, files) = (answers(&lore), lore.tree());
         lore.verify();
         ["wiki", "raw", ".lore/search"].iter().for_each(|folder| fs::remove_dir_all(lore.root.join(folder)).unwrap());
@@ -88,9 +131,8 @@ proptest! {
         let lore = vault();
         let empty = lore.pages();
         steps.into_iter().enumerate().for_each(|(number, step)| play(&lore, number, step));
-        let refusal = std::iter::repeat_with(|| lore.run(&["undo"])).find(|reply| reply.exit != 0).unwrap();
-        prop_assert!(text(&refusal.json["error"]["message"]).contains("nothing left to undo"), "{}", refusal.json);
-        prop_assert!(lore.pages() == empty);
+                while undo(&lore) {}
+prop_assert!(lore.pages() == empty);
         lore.verify();
     }
 }

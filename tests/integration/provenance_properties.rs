@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lore_engine::decide::restructure;
-use lore_engine::events::{BlockKind, Mark};
+use lore_engine::events::{BlockKind, Mark, PageId};
 use lore_engine::page::{FrontMatter, prose};
 use lore_engine::provenance::blame;
-use lore_engine::{Code, Hash};
+use lore_engine::{Code, Error, Hash};
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -26,6 +26,8 @@ enum Op {
     Move,
     Cite,
     Tag,
+    SetKey,
+    SaveStale,
     Withdraw,
     Restore,
     UndoAny,
@@ -45,7 +47,18 @@ struct Step {
 
 const WRITES: [Op; 10] =
     [Op::Append, Op::Append, Op::Append, Op::Insert, Op::Reword, Op::Replace, Op::Drop, Op::Move, Op::Cite, Op::Tag];
-const OTHERS: [Op; 7] = [Op::Withdraw, Op::Restore, Op::UndoAny, Op::UndoAny, Op::Rename, Op::Merge, Op::Delete];
+const OTHERS: [Op; 10] = [
+    Op::SetKey,
+    Op::SaveStale,
+    Op::Merge,
+    Op::Withdraw,
+    Op::Restore,
+    Op::UndoAny,
+    Op::UndoAny,
+    Op::Rename,
+    Op::Merge,
+    Op::Delete,
+];
 
 fn steps(ops: Vec<Op>, people: bool) -> impl Strategy<Value = Vec<Step>> {
     let step = (prop::sample::select(ops), 0..SOURCES + usize::from(people), 0..2usize, 0..1000usize);
@@ -62,6 +75,8 @@ struct Played {
     sources: Vec<String>,
     authors: BTreeMap<String, BTreeSet<usize>>,
     transactions: Vec<Hash>,
+    /// What each page was before its last write.
+    buffers: BTreeMap<usize, (PageId, String)>,
 }
 
 /// The word that names a block: its last that starts with `w`.
@@ -74,12 +89,13 @@ impl Played {
         let mut world = World::created();
         let text = |source| (0..32).map(|line| format!("Source {source} says thing {line}.\n")).collect::<String>();
         let sources = (0..SOURCES).map(|source| world.capture(&format!("s{source}"), &text(source))).collect();
-        let mut played = Self { world, sources, authors: BTreeMap::new(), transactions: Vec::new() };
+        let mut played =
+            Self { world, sources, authors: BTreeMap::new(), transactions: Vec::new(), buffers: BTreeMap::new() };
         steps.iter().enumerate().for_each(|(number, step)| _ = played.play(number, *step));
         played
     }
 
-    /// The transaction, unless the step had nothing to do or was refused.
+    /// The transaction, unless the step had nothing to do, or was refused as it had to be.
     fn play(&mut self, number: usize, step: Step) -> Option<Hash> {
         let (world, source) = (&mut self.world, self.sources[step.who % SOURCES].clone());
         let (page, other) = (world.page(PATHS[step.page]), PATHS[(step.page + 1 + step.pick % 2) % 3]);
@@ -87,19 +103,54 @@ impl Played {
             Op::Withdraw => world.mark(&source, Mark::Withdrawn)?,
             Op::Restore => world.mark(&source, Mark::Restored)?,
             Op::UndoAny => {
-                let target = *self.transactions.get(step.pick % self.transactions.len().max(1))?;
-                world
-                    .undo(target, step.pick.is_multiple_of(2))
-                    .inspect_err(|error| assert_eq!(error.code, Code::Conflict))
-                    .ok()?
+                let (target, cascade) =
+                    (*self.transactions.get(step.pick % self.transactions.len().max(1))?, step.pick.is_multiple_of(2));
+                let is_undone = world.log.is_undone(target).unwrap();
+                let is_due = |error: &Error| {
+                    error.code == Code::Conflict && (is_undone || !cascade && error.cause.contains("builds on it"))
+                };
+                world.undo(target, cascade).inspect_err(|error| assert!(is_due(error), "{error}")).ok()?
             }
-            Op::Rename => world.stage(restructure::rename(&world.log, page?, other, Vec::new(), world.stamp()).ok()?),
+            Op::Rename => {
+                let draft = restructure::rename(&world.log, page?, other, Vec::new(), world.stamp());
+                assert_eq!(draft.is_ok(), world.page(other).is_none());
+                world.stage(draft.ok()?)
+            }
             Op::Merge => {
-                world.stage(restructure::merge(&world.log, page?, world.page(other)?, Vec::new(), world.stamp()).ok()?)
+                let draft = restructure::merge(&world.log, page?, world.page(other)?, Vec::new(), world.stamp());
+                let before = self.names();
+                let id = self.world.stage(draft.unwrap());
+                assert_eq!(self.names(), before);
+                id
             }
-            Op::Delete => world.stage(restructure::delete(&world.log, page?, Vec::new(), world.stamp()).ok()?),
-            _ => self.write(number, step)?,
+            Op::Delete => world.stage(restructure::delete(&world.log, page?, Vec::new(), world.stamp()).unwrap()),
+            Op::SetKey => {
+                let text = world.text(PATHS[step.page])?;
+                let rest = text.strip_prefix("---\n")?;
+                let rest = if rest.starts_with("kind:") { rest.split_once('\n')?.1 } else { rest };
+                world.edit_by_hand(PATHS[step.page], Some(&format!("---\nkind: k{number}\n{rest}")))
+            }
+            Op::SaveStale => {
+                let (_, text) =
+                    self.buffers.remove(&step.page).filter(|(id, _)| page.is_some_and(|page| page.id == *id))?;
+                let mut expected = self.names();
+                let id =
+                    *self.world.save(PATHS[step.page], &format!("{text}\nOwn{number} w{number}.\n")).last().unwrap();
+                expected.insert(format!("w{number}"));
+                assert_eq!(self.names(), expected);
+                self.authors.insert(format!("w{number}"), [SOURCES].into());
+                id
+            }
+            _ => {
+                let before = page.map(|page| page.id).zip(world.text(PATHS[step.page]));
+                let id = self.write(number, step)?;
+                self.buffers.remove(&step.page);
+                self.buffers.extend(before.filter(|_| step.who < SOURCES).map(|before| (step.page, before)));
+                id
+            }
         };
+        let shown: Vec<_> = self.blocks().into_values().flatten().collect();
+        assert_eq!(shown.len(), BTreeSet::from_iter(&shown).len(), "a block shows twice: {:#?}", self.world.pages());
         self.transactions.push(id);
         Some(id)
     }
@@ -165,7 +216,14 @@ impl Played {
                 change["concept"]["tags"] = json!([format!("{word}t")]);
                 self.authors.insert(format!("{word}t"), [who].into());
             }
-            self.world.compile(&self.sources[who], change).ok()?
+            let is_active = self.world.log.find_source(&self.sources[who]).unwrap().is_active();
+            let is_due = |errors: &[String]| {
+                !is_active || body.is_empty() || errors.iter().all(|error| error.contains("changes nothing"))
+            };
+            self.world
+                .compile(&self.sources[who], change)
+                .inspect_err(|errors| assert!(is_due(errors), "{errors:?}"))
+                .ok()?
         };
         credited.into_iter().for_each(|name| _ = self.authors.entry(name).or_default().insert(who));
         Some(id)

@@ -68,7 +68,7 @@ fn a_secret_leaves_pages_history_names_packets_and_backups() {
     assert!(lore.tree() == before && preview["applied"] == false && preview["transaction"].is_null());
     let purged = purge_secret(&lore);
     assert_eq!([&purged["blobs"], &purged["pages"]], [&preview["blobs"], &preview["pages"]]);
-    assert!(text(&purged["advice"]).contains("rotate") && !purged.to_string().contains("8841"));
+    assert!(text(&purged["advice"]).contains("rotate") && !purged.to_string().contains(SECRET));
 
     assert_eq!(lore.hits("8841"), [""; 0]);
     assert_eq!(lore.body("door"), format!("Herons wade.\n\nThe door opened with {}.", "x".repeat(SECRET.len())));

@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -28,7 +27,6 @@ pub struct Request {
 pub struct Response {
     content: Content,
     headers: String,
-    delay: Duration,
 }
 
 enum Content {
@@ -36,6 +34,7 @@ enum Content {
     Completion(String, [&'static str; 2]),
     Status(u16, String),
     HangUp,
+    Silence,
 }
 
 impl ModelServer {
@@ -111,7 +110,7 @@ impl Request {
 
 impl Response {
     fn of(content: Content) -> Self {
-        Self { content, headers: String::new(), delay: Duration::ZERO }
+        Self { content, headers: String::new() }
     }
 
     /// `text` may be a string or a JSON value.
@@ -148,15 +147,15 @@ impl Response {
         Self { headers: format!("{}{name}: {value}\r\n", self.headers), ..self }
     }
 
-    pub fn after(self, delay: Duration) -> Self {
-        Self { delay, ..self }
+    pub fn never() -> Self {
+        Self::of(Content::Silence)
     }
 
     fn write(self, request: &Request, mut stream: TcpStream) -> io::Result<()> {
-        std::thread::sleep(self.delay);
         let (input, output) = (ModelServer::INPUT_TOKENS, ModelServer::OUTPUT_TOKENS);
         let (status, body) = match self.content {
             Content::HangUp => return Ok(()),
+            Content::Silence => return io::copy(&mut stream, &mut io::sink()).map(drop),
             Content::Status(status, body) => (status, body),
             Content::Completion(text, [_, reason]) if request.is_anthropic() => {
                 let content = json!([{"type": "thinking", "thinking": "Let me see."}, {"type": "text", "text": text}]);

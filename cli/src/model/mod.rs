@@ -182,7 +182,7 @@ impl Model {
         let mut retries = 0;
         loop {
             let pause = locked(&self.not_before).saturating_duration_since(Instant::now());
-            std::thread::sleep(pause);
+            crate::context::sleep(pause);
             if let Some(cause) = self.unusable.get() {
                 return Err(Failure::Unusable(cause.clone()));
             }
@@ -207,7 +207,7 @@ impl Model {
                     let mut not_before = locked(&self.not_before);
                     *not_before = (*not_before).max(Instant::now() + wait);
                 }
-                _ => std::thread::sleep(backoff(retries)),
+                _ => crate::context::sleep(backoff(retries)),
             }
             retries += 1;
         }

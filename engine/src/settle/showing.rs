@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{History, fields, guests, order, tidy};
 use crate::Result;
 use crate::events::{BlockId, BlockKind, Ground, Revision, Support};
-use crate::page::{Piece, loses_substance, match_key};
+use crate::page::{Piece, heading_level, loses_substance, match_key};
 use crate::state::standing_after;
 
 pub(super) struct Shown {
@@ -162,11 +162,15 @@ pub(super) fn show(history: &History) -> Result<Shown> {
     Ok(Shown { exists: left_bare || blocks.iter().any(|block| block.piece.kind.is_content()), blocks, supports })
 }
 
+/// What stands under the page's own heading is in no section, like what stands above it.
 fn name_sections(blocks: &mut [Showing]) {
-    let mut section = String::new();
+    let (mut section, mut top) = (String::new(), None);
     for block in blocks {
         if block.piece.kind == BlockKind::Heading {
             section = match_key(&block.piece);
+            if heading_level(&block.piece.text) == 1 && *top.get_or_insert_with(|| section.clone()) == section {
+                section.clear();
+            }
         }
         block.section.clone_from(&section);
     }

@@ -86,7 +86,7 @@ impl VaultLog {
     }
 
     /// The page itself, or the one that it was merged into. It may be gone.
-    pub(crate) fn home_of(&self, page: PageId) -> Result<Page> {
+    pub fn home_of(&self, page: PageId) -> Result<Page> {
         self.known_page(Family::of(self, &Liveness::now(self), page)?.home_of(page))
     }
 }

@@ -62,7 +62,7 @@ fn sources_merge_into_the_pages_that_the_model_is_shown() {
 
     lore.write("notes/b.md", "Kafka: listens on port 9093.\n");
     applied(&lore, &server);
-    assert!(!server.requests()[2].text().contains("9092") && !page(&lore, "entities/kafka").contains("9092"));
+    assert!(!server.requests()[2].text().contains("port 9092") && !page(&lore, "entities/kafka").contains("port 9092"));
     lore.ok(&["source", "withdraw", &source_id(&lore, "a.md")]);
     assert!(
         lore.hits("events").is_empty() && shared_pages(&lore) == ["entities/kafka"] && broken_links(&lore).is_empty()

@@ -123,7 +123,10 @@ fn a_changed_file_replaces_what_it_gave_and_keeps_what_others_did() {
     let reply = note(&lore, "a.md", "# Brokers\n\nRedis is a store on port 7001.\n\nNginx is a proxy for the site.");
     assert_eq!((&reply["pages_removed"], shared_pages(&lore).len()), (&json!(1), 3));
     let redis = page(&lore, "entities/redis");
-    assert!(redis.matches("7001").count() == 2 && !redis.contains("7000") && redis.contains("no password"), "{redis}");
+    assert!(
+        redis.matches("port 7001").count() == 2 && !redis.contains("port 7000") && redis.contains("no password"),
+        "{redis}"
+    );
     assert!(!page(&lore, "entities/nginx").contains("> Nginx is a proxy"));
     assert_eq!(lore.read("work"), "We run Kafka beside [[entities/redis|Redis]].\n");
     assert_eq!((lore.ok(&["review", "list"]), broken_links(&lore)), (json!([]), vec![]));

@@ -5,17 +5,18 @@ use std::collections::BTreeSet;
 use lore_engine::decide::compile::{self, Change, Run};
 use lore_engine::decide::ingest::{self, Contribution};
 use lore_engine::decide::purge::{self, Target};
-use lore_engine::decide::{merge, restructure, sources, undo, weave};
-use lore_engine::events::{Mark, VaultEvent};
+use lore_engine::decide::{relink, restructure, sources, undo, weave};
+use lore_engine::events::Mark;
 use lore_engine::log::Draft;
 use lore_engine::profile::Profile;
 use lore_engine::state::{Page, Source};
-use lore_engine::text::{Glossary, Term};
+use lore_engine::text::{Glossary, Term, names};
 use lore_engine::{Code, Hash, VaultDraft};
 use lore_tests::Dice;
 use serde_json::json;
 
-use super::oracle::{Deed, Oracle, SECRETS, shown_words, word, words_in};
+use super::editing::Buffer;
+use super::oracle::{Deed, Oracle, SECRETS, shown_words, word, words_ever_on};
 use lore_world::{World, text_file};
 
 const SOURCES: usize = 5;
@@ -26,36 +27,27 @@ pub struct Actor<'a> {
     pub world: &'a mut World,
     pub dice: &'a mut Dice,
     pub oracle: &'a mut Oracle,
+    pub editor: &'a mut Option<Buffer>,
 }
 
 impl Actor<'_> {
     /// Stages one command. `None` if it had nothing to do or was refused.
     pub fn act(mut self) -> Option<Deed> {
         let before = shown_words(self.world);
-        let mut deed = match self.dice.below(36) {
+        let mut deed = match self.dice.below(48) {
             0..6 => self.ingest(),
             6..13 => self.append(),
-            13..22 => self.edit(),
-            22..27 => self.restructure(),
-            27..31 => self.undo(),
-            31..35 => self.mark(),
+            13..20 => self.edit(),
+            20..23 => self.set_key(),
+            23..31 => self.use_editor(),
+            31..39 => self.restructure(),
+            39..43 => self.undo(),
+            43..47 => self.mark(),
             _ => self.purge(),
         }?;
         let (log, after) = (&self.world.log, shown_words(self.world));
-        if deed.undoes.is_empty() && deed.withdraws.is_none() {
-            deed.removes = &before - &after;
-        }
-        // Deleting a page also removes what was hidden on it.
-        for event in &log.transaction(deed.transaction).unwrap().body.events {
-            if let VaultEvent::PageWritten(write) = event
-                && write.outcome.revision.is_none()
-            {
-                let versions =
-                    log.revisions(write.outcome.page).unwrap().into_iter().filter_map(|version| version.content);
-                let known: BTreeSet<_> = versions.flat_map(|version| words_in(&log.text(version).unwrap())).collect();
-                deed.removes.extend(&known - &after);
-                deed.copies.extend(&known & &after);
-            }
+        if deed.may_remove {
+            deed.removes.extend(&before - &after);
         }
         let withdrawals =
             self.oracle.deeds.iter().filter(|other| other.withdraws.is_some()).map(|other| other.transaction);
@@ -66,20 +58,23 @@ impl Actor<'_> {
 
     /// `None` if it holds bytes that this device knows to be purged.
     fn stage(&mut self, draft: VaultDraft) -> Option<Hash> {
-        self.world
-            .log
-            .stage(draft)
-            .inspect_err(|error| assert_eq!(error.code, Code::SensitiveContentDetected, "{error}"))
-            .ok()
+        let staged = self.world.log.stage(draft);
+        staged.inspect_err(|error| assert_eq!(error.code, Code::SensitiveContentDetected, "{error}")).ok()
+    }
+
+    fn conclude(&mut self, draft: VaultDraft) -> Option<Hash> {
+        let id = self.stage(draft)?;
+        relink::mend(&self.world.log, &[id], self.world.stamp()).unwrap().and_then(|draft| self.stage(draft));
+        Some(id)
     }
 
     /// A sentence with `word`, which may name an entity, and now and then gives a secret away.
-    fn sentence(&mut self, number: usize) -> String {
+    pub(super) fn sentence(&mut self, number: usize) -> String {
         let secret = SECRETS.get(number % 16).filter(|secret| !self.world.log.holds_purged_secret(secret.as_bytes()));
         format!("{} {} {}", word(number), ENTITIES.get(number % 5).unwrap_or(&"sings"), secret.unwrap_or(&"here"))
     }
 
-    fn page(&mut self) -> Option<Page> {
+    pub(super) fn page(&mut self) -> Option<Page> {
         self.world.page(&self.dice.pick(self.world.log.listings().unwrap())?.path)
     }
 
@@ -122,7 +117,7 @@ impl Actor<'_> {
         self.weave(&glossary);
         // What a person took out of a page is not written again.
         let writes = &BTreeSet::from(numbers) & &shown_words(self.world);
-        Some(Deed { writes, source: Some(source), ..Deed::of(id) })
+        Some(Deed { writes, source: Some(source), may_remove: true, ..Deed::of(id) })
     }
 
     fn weave(&mut self, glossary: &Glossary) -> Option<Hash> {
@@ -137,7 +132,8 @@ impl Actor<'_> {
         let (number, path) = (self.oracle.new_number(), self.dice.pick(PATHS)?);
         let sentence = self.sentence(number);
         let source = self.world.capture(&format!("remark{number}"), &format!("{sentence}\n"));
-        let mut change = self.world.change(path, &format!("{sentence}[^e]"), "e", &sentence);
+        let link = self.link(number, path);
+        let mut change = self.world.change(path, &format!("{sentence}{link}[^e]"), "e", &sentence);
         if self.world.page(path).is_some() {
             change["action"] = "append".into();
         }
@@ -145,18 +141,16 @@ impl Actor<'_> {
         Some(Deed { writes: [number].into(), source: Some(source), ..Deed::of(id) })
     }
 
-    fn edit(&mut self) -> Option<Deed> {
-        let (page, number) = (self.page()?, self.oracle.new_number());
-        let (text, sentence) = (self.world.text(&page.path)?, self.sentence(number));
-        let line = self.dice.pick(text.lines().filter(|line| line.starts_with("word")))?;
-        let (new, writes) = match self.dice.below(5) {
-            0 => (String::new(), None),
-            1 => (format!("{line}\n\n{sentence}"), Some(number)),
-            _ => (sentence, Some(number)),
+    /// Now and then a link to another page, for the block with this word on the page at `from`.
+    pub(super) fn link(&mut self, number: usize, from: &str) -> String {
+        let Some(target) = self.page().filter(|page| page.path != from && self.dice.one_in(2)) else {
+            return String::new();
         };
-        let id = self.world.edit_by_hand(&page.path, Some(&text.replacen(line, &new, 1)));
-        merge::merge(&self.world.log, &[id], self.world.stamp()).unwrap().and_then(|draft| self.stage(draft));
-        Some(Deed { writes: writes.into_iter().collect(), ..Deed::of(id) })
+        self.oracle.links.insert(number, target.id);
+        match self.dice.one_in(2) {
+            true => format!(" [[{}|there]]", target.path["wiki/".len()..].trim_end_matches(".md")),
+            false => format!(" [there]({})", names::relative(names::folder(from), &target.path)),
+        }
     }
 
     fn restructure(&mut self) -> Option<Deed> {
@@ -164,14 +158,16 @@ impl Actor<'_> {
         let (log, stamp) = (&self.world.log, self.world.stamp());
         let others = log.listings().unwrap().into_iter().filter(|listing| listing.id != page.id);
         let linking = others.filter_map(|listing| self.world.page(&listing.path)).collect();
-        let draft = match self.dice.below(5) {
-            0 => restructure::delete(log, page, linking, stamp),
-            1 => restructure::merge(log, page, other, linking, stamp),
-            _ => restructure::rename(log, page, path, linking, stamp),
+        let (draft, is_possible, removes) = match self.dice.below(7) {
+            0 => (restructure::delete(log, page.clone(), linking, stamp), true, words_ever_on(self.world, page.id)),
+            1..4 => {
+                (restructure::merge(log, page.clone(), other.clone(), linking, stamp), page.id != other.id, [].into())
+            }
+            _ => (restructure::rename(log, page, path, linking, stamp), self.world.page(path).is_none(), [].into()),
         };
-        let id = self.stage(draft.inspect_err(|error| assert_ne!(error.code, Code::Internal, "{error}")).ok()?)?;
-        merge::merge(&self.world.log, &[id], self.world.stamp()).unwrap().and_then(|draft| self.stage(draft));
-        Some(Deed::of(id))
+        assert_eq!(draft.is_ok(), is_possible, "{:?}", draft.err());
+        let id = self.conclude(draft.ok()?)?;
+        Some(Deed { removes: &removes - &shown_words(self.world), ..Deed::of(id) })
     }
 
     fn undo(&mut self) -> Option<Deed> {
@@ -182,7 +178,7 @@ impl Actor<'_> {
             (self.dice.pick(known)?, undo::Options { cascade: self.dice.one_in(2), is_rollback: false });
         let undone = undo::undo(log, &[target], options, self.world.stamp());
         let (draft, undoes) = undone.inspect_err(|error| assert_ne!(error.code, Code::Internal, "{error}")).ok()?;
-        let id = self.stage(draft)?;
+        let id = self.conclude(draft)?;
         Some(Deed { undoes, ..Deed::of(id) })
     }
 
@@ -198,6 +194,12 @@ impl Actor<'_> {
             (self.source()?, self.dice.pick(SECRETS).filter(|_| self.dice.one_in(2)), self.world.stamp());
         let target = secret.map_or(Target::Source(&source), |secret| Target::Secret(secret, &|_| None));
         let id = purge::stage(&mut self.world.log, target, stamp).unwrap().transaction;
-        Some(Deed { is_purge: true, secret, withdraws: secret.is_none().then(|| source.id().into()), ..Deed::of(id) })
+        Some(Deed {
+            is_purge: true,
+            may_remove: secret.is_some(),
+            secret,
+            withdraws: secret.is_none().then(|| source.id().into()),
+            ..Deed::of(id)
+        })
     }
 }

@@ -6,6 +6,9 @@ use lore_engine::events::Revision;
 use lore_engine::log::SegmentWriter;
 use lore_tests::Dice;
 
+use super::actions::Actor;
+use super::editing::Buffer;
+use super::oracle::Oracle;
 use crate::backend::{Backend, Fault};
 use lore_world::World;
 
@@ -14,6 +17,7 @@ pub struct Device {
     /// They stay, as files do, so bytes that were purged since keep coming back.
     pub inbox: Vec<Vec<u8>>,
     disk: Backend,
+    editor: Option<Buffer>,
 }
 
 type Writer<'a> = SegmentWriter<&'a mut dyn FnMut(&[u8]) -> lore_engine::Result<()>>;
@@ -39,7 +43,11 @@ pub fn unsettled(world: &World) -> Option<VaultDraft> {
 impl Device {
     pub fn new(number: u64) -> Self {
         let disk = Backend::default();
-        Self { world: World { log: disk.open(), device: number }, inbox: Vec::new(), disk }
+        Self { world: World { log: disk.open(), device: number }, inbox: Vec::new(), disk, editor: None }
+    }
+
+    pub fn actor<'a>(&'a mut self, dice: &'a mut Dice, oracle: &'a mut Oracle) -> Actor<'a> {
+        Actor { world: &mut self.world, dice, oracle, editor: &mut self.editor }
     }
 
     pub fn whole_log(&self) -> Vec<u8> {

@@ -4,6 +4,7 @@
 
 mod actions;
 mod device;
+mod editing;
 mod oracle;
 
 use std::ops::Range;
@@ -15,7 +16,6 @@ use lore_engine::text::names;
 use lore_projections::files::in_memory;
 use lore_tests::Dice;
 
-use self::actions::Actor;
 use self::device::{Device, unsettled};
 use self::oracle::Oracle;
 use lore_world::World;
@@ -60,7 +60,7 @@ impl Simulation {
                 self.devices[at].read_inbox();
                 ("reads its inbox".into(), None)
             }
-            _ => match (Actor { world: &mut self.devices[at].world, dice, oracle: &mut self.oracle }).act() {
+            _ => match self.devices[at].actor(dice, &mut self.oracle).act() {
                 Some(deed) => (
                     format!("{}: {deed:?}", self.devices[at].world.log.entry(deed.transaction).unwrap().summary),
                     Some(deed),
@@ -115,6 +115,7 @@ impl Simulation {
             self.oracle.check_purged(&device.whole_log(), files.values());
         }
         self.oracle.check_words(&replay);
+        self.oracle.check_links(&replay);
     }
 }
 

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lore_engine::Hash;
+use lore_engine::events::{Link, PageId, Syntax};
+
 use lore_engine::provenance::all_flags;
+use lore_engine::state::linked_path;
 
 use crate::purge::{holds, unpacked};
 use lore_world::World;
@@ -17,8 +20,10 @@ pub struct Deed {
     pub source: Option<String>,
     pub writes: BTreeSet<usize>,
     pub removes: BTreeSet<usize>,
-    /// The words that it moved to another page.
-    pub copies: BTreeSet<usize>,
+    /// Whether it is also trusted with what else went from the pages.
+    pub may_remove: bool,
+    /// The words that a person saw, and took out.
+    pub corrects: BTreeSet<usize>,
     pub undoes: Vec<Hash>,
     pub withdraws: Option<String>,
     /// The withdrawals that were in force where it ran.
@@ -38,6 +43,10 @@ pub struct Oracle {
     pub deeds: Vec<Deed>,
     /// The words of each file that gets ingested.
     pub files: BTreeMap<String, [usize; 2]>,
+    /// The page that the block with each word links to.
+    pub links: BTreeMap<usize, PageId>,
+    /// The page on which each of these words is a value of the front matter, and no block.
+    pub values: BTreeMap<usize, PageId>,
     numbers: usize,
 }
 
@@ -53,6 +62,29 @@ pub fn words_in(text: &str) -> BTreeSet<usize> {
 pub fn shown_words(world: &World) -> BTreeSet<usize> {
     let flagged = all_flags(&world.log).unwrap().into_iter().map(|flag| flag.text);
     world.pages().into_values().chain(flagged).flat_map(|text| words_in(&text)).collect()
+}
+
+/// With those that are hidden now, and those on the pages that were merged into it.
+pub fn words_ever_on(world: &World, page: PageId) -> BTreeSet<usize> {
+    let (log, mut pages) = (&world.log, Vec::new());
+    log.each_page(|other| pages.push(other.id)).unwrap();
+    pages.retain(|other| log.home_of(*other).unwrap().id == page);
+    let versions =
+        pages.into_iter().flat_map(|page| log.revisions(page).unwrap()).filter_map(|version| version.content);
+    versions.flat_map(|version| words_in(&log.text(version).unwrap())).collect()
+}
+
+/// Where the link labelled `there` points, unless it has become its label.
+fn linked_file(from: &str, line: &str) -> Option<String> {
+    if let Some((before, _)) = line.split_once("|there]]") {
+        return Some(format!("wiki/{}.md", before.rsplit_once("[[")?.1));
+    }
+    let target = line.split_once("[there](")?.1.split_once(')')?.0.into();
+    linked_path(from, &Link { target, syntax: Syntax::Markdown, embed: false })
+}
+
+fn exists(world: &World, page: PageId) -> bool {
+    world.log.home_of(page).is_ok_and(|home| home.revision.is_some())
 }
 
 impl Oracle {
@@ -88,18 +120,34 @@ impl Oracle {
     }
 
     pub fn check_words(&self, world: &World) {
-        let shown = shown_words(world);
+        let (shown, pages) = (shown_words(world), world.pages());
         for number in 1..=self.numbers {
-            let is_copied = self.deeds.iter().any(|deed| deed.copies.contains(&number) && !self.is_undone(deed));
-            let stands = |deed: &Deed| self.is_live(deed) || is_copied && self.withdrawals_of(deed).next().is_none();
+            let is_live = self.writers(number).any(|deed| self.is_live(deed));
+            let has_place = self.values.get(&number).is_none_or(|page| exists(world, *page));
+            let is_corrected = self.deeds.iter().any(|deed| deed.corrects.contains(&number) && self.is_live(deed));
+            let counts = pages.values().map(|text| text.lines().filter(|line| line.starts_with(&word(number))).count());
+            // Several devices may have ingested one file, each to a page of its own.
+            let has_one_writer = self.writers(number).count() == 1;
+            let count = if has_one_writer { counts.sum() } else { counts.max().unwrap_or(0) };
             let fault = match shown.contains(&number) {
-                true if !self.writers(number).any(stands) => "shows, though it was taken back",
-                false if self.writers(number).any(|deed| self.is_live(deed)) && !self.is_removed(number, 0) => {
-                    "is lost"
-                }
+                true if !is_live => "shows, though it was taken back",
+                true if count > 1 => "shows twice",
+                true if count > 0 && is_corrected && has_one_writer => "shows, though it was corrected",
+                false if is_live && has_place && !self.is_removed(number, 0) => "is lost",
                 _ => continue,
             };
-            panic!("{} {fault}: {:#?}", word(number), world.pages());
+            panic!("{} {fault}: {pages:#?}", word(number));
+        }
+    }
+
+    /// While its page exists a link leads to a page, also for a program that knows nothing of former names.
+    pub fn check_links(&self, world: &World) {
+        let pages = world.pages();
+        for (path, line) in pages.iter().flat_map(|(path, text)| text.lines().map(move |line| (path, line))) {
+            let target = words_in(line).first().and_then(|number| self.links.get(number));
+            if let Some(file) = linked_file(path, line).filter(|_| target.is_some_and(|page| exists(world, *page))) {
+                assert!(pages.contains_key(&file), "on {path} the link of `{line}` is broken: {pages:#?}");
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use lore_engine::decide::capture::{self, HandEdit};
 use lore_engine::decide::compile::{self, ChangeSet, Run};
 use lore_engine::decide::merge::after_intake;
 use lore_engine::decide::sources::{self, Collected, Text};
-use lore_engine::decide::{create_vault, undo};
+use lore_engine::decide::{create_vault, relink, undo};
 use lore_engine::events::Mark;
 use lore_engine::log::{Draft, Intake, Log, Pool, SegmentWriter, Stamp, Store};
 use lore_engine::profile::Profile;
@@ -76,6 +76,13 @@ impl World {
         self.log.stage(draft).unwrap()
     }
 
+    /// Stages a change that may bring text back, whose links then follow the pages that moved meanwhile.
+    pub fn conclude(&mut self, draft: VaultDraft) -> Hash {
+        let id = self.stage(draft);
+        relink::mend(&self.log, &[id], self.stamp()).unwrap().map(|draft| self.stage(draft));
+        id
+    }
+
     /// Adds `text` as the latest snapshot of the source `name`, and returns the source's id.
     pub fn capture(&mut self, name: &str, text: &str) -> String {
         let collected = text_file(name, text);
@@ -130,12 +137,12 @@ impl World {
 
     pub fn mark(&mut self, source: &str, mark: Mark) -> Option<Hash> {
         let draft = sources::mark(&self.log, &self.log.find_source(source).unwrap(), mark, self.stamp()).unwrap();
-        draft.map(|draft| self.stage(draft))
+        draft.map(|draft| self.conclude(draft))
     }
 
     pub fn undo(&mut self, id: Hash, cascade: bool) -> Result<Hash> {
         let (draft, _) = undo::undo(&self.log, &[id], undo::Options { cascade, is_rollback: false }, self.stamp())?;
-        Ok(self.stage(draft))
+        Ok(self.conclude(draft))
     }
 
     /// The whole log, as `log export` writes it.

@@ -1,0 +1,78 @@
+//! What a simulated person does in an editor.
+
+use lore_engine::decide::merge::merge;
+use lore_engine::events::PageId;
+
+use super::actions::Actor;
+use super::oracle::{Deed, word, words_in};
+
+/// A page as an editor read it.
+pub struct Buffer {
+    page: PageId,
+    path: String,
+    text: String,
+}
+
+impl Actor<'_> {
+    /// Deletes a line of `text`, corrects it, or adds one after it.
+    fn type_into(&mut self, path: &str, text: &str) -> Option<(String, Deed)> {
+        let (number, line) =
+            (self.oracle.new_number(), self.dice.pick(text.lines().filter(|line| line.starts_with("word")))?);
+        let sentence = self.sentence(number) + &self.link(number, path);
+        let (new, writes, removes) = match self.dice.below(5) {
+            0 => (String::new(), [].into(), words_in(line)),
+            1 | 2 => (format!("{line}\n\n{sentence}"), [number].into(), [].into()),
+            _ => (sentence, [number].into(), words_in(line)),
+        };
+        Some((text.replacen(line, &new, 1), Deed { writes, corrects: removes.clone(), removes, ..Deed::default() }))
+    }
+
+    /// Saves a change to the page as it is now. A person has one editor, so no older buffer of it stays open.
+    fn save_at_once(&mut self, page: PageId, path: &str, text: &str, deed: Deed) -> Deed {
+        self.editor.take_if(|buffer| self.world.log.home_of(buffer.page).unwrap().id == page);
+        let transaction = self.world.edit_by_hand(path, Some(text));
+        merge(&self.world.log, &[transaction], self.world.stamp()).unwrap().map(|draft| self.world.stage(draft));
+        Deed { transaction, may_remove: true, ..deed }
+    }
+
+    pub(super) fn edit(&mut self) -> Option<Deed> {
+        let page = self.page()?;
+        let (text, deed) = self.type_into(&page.path, &self.world.text(&page.path)?)?;
+        Some(self.save_at_once(page.id, &page.path, &text, deed))
+    }
+
+    pub(super) fn set_key(&mut self) -> Option<Deed> {
+        let (page, number) = (self.page()?, self.oracle.new_number());
+        let (text, new) = (self.world.text(&page.path)?, format!("owner: {}", word(number)));
+        let edited = match text.lines().find(|line| line.starts_with("owner:")) {
+            Some(old) => text.replacen(old, &new, 1),
+            None => format!("---\n{new}\n{}", text.strip_prefix("---\n")?),
+        };
+        self.oracle.values.insert(number, page.id);
+        Some(self.save_at_once(page.id, &page.path, &edited, Deed { writes: [number].into(), ..Deed::default() }))
+    }
+
+    /// Opens a page, or saves the one that is open, whatever has happened to it meanwhile.
+    pub(super) fn use_editor(&mut self) -> Option<Deed> {
+        let Some(Buffer { page, path, text }) = self.editor.take() else {
+            let page = self.page()?;
+            *self.editor = Some(Buffer { page: page.id, text: self.world.text(&page.path)?, path: page.path });
+            return None;
+        };
+        // To save over another page, or over none, is to write a new one.
+        let home = self.world.log.home_of(page).ok()?;
+        let is_same = self.world.page(&path).is_none_or(|there| there.id == page);
+        let (text, mut deed) = self.type_into(&path, &text).filter(|_| is_same && home.revision.is_some())?;
+        // If someone has corrected that very line meanwhile, the file is the same as one that replaces their words.
+        for other in &self.oracle.deeds {
+            if !other.corrects.is_disjoint(&deed.removes)
+                && self.world.log.position(other.transaction).unwrap().is_some()
+            {
+                deed.removes.extend(&other.writes);
+            }
+        }
+        let transactions = self.world.save(&path, &text);
+        let undoes = transactions.iter().flat_map(|id| self.world.log.entry(*id).unwrap().undoes).collect();
+        Some(Deed { transaction: *transactions.last()?, undoes, ..deed })
+    }
+}
