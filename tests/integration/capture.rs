@@ -204,3 +204,12 @@ fn a_policy_is_guarded_by_its_hash_and_a_bad_one_lets_nothing_in() {
     std::fs::remove_file(lore.home.join(POLICY)).unwrap();
     assert_eq!(lore.ok(&["capture", "policy", "show"]), shown);
 }
+
+#[test]
+fn the_inbox_outlives_damage_to_the_devices_log() {
+    let lore = vault();
+    lore.ok(&["capture", "propose", "--file", &lore.write("lesson.yaml", draft(json!({})).to_string())]);
+    let inbox = lore.ok(&["inbox", "list"]);
+    lore.write("vault/.lore/device.redb", "damaged");
+    assert!(inbox[0]["status"] == "pending" && lore.ok(&["inbox", "list"]) == inbox);
+}

@@ -41,7 +41,7 @@ pub fn line_at(x: usize, y: usize, words: &str) -> String {
     format!("BT /F 10 Tf {x} {y} Td ({words}) Tj ET\n")
 }
 
-fn docx(parts: &[(&str, &str)]) -> Vec<u8> {
+pub fn docx(parts: &[(&str, &str)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, xml) in parts {
         archive.start_file(format!("word/{name}.xml"), SimpleFileOptions::default()).unwrap();

@@ -31,8 +31,9 @@ fn eight_writers_all_succeed_from_the_making_of_the_vault_on() {
 /// Submits a run that makes `count` pages, has `kill` apply it, and returns whether it is applied afterwards.
 fn survives(lore: &Lore, round: usize, count: usize, kill: impl FnOnce(Command, &Path)) -> bool {
     let run = lore.prepare(&lore.add(&format!("Flock {round}.")));
-    let slugs: Vec<_> = (0..count).map(|bird| format!("{round}/{bird}")).collect();
-    lore.submit(&run, &Vec::from_iter(slugs.iter().map(|slug| lore.change(slug, "One bird.", "Flock"))));
+    let slugs: Vec<_> = (0..count).map(|bird| format!("flock-{round}-{bird}")).collect();
+    let changes = Vec::from_iter(slugs.iter().map(|slug| lore.change(slug, "One bird.", "Flock")));
+    assert_eq!(lore.submit(&run, &changes)["valid"], true);
     kill(lore.command(&["apply", &run]), &lore.page(&slugs[0]));
     let is_applied = lore.ok(&["compile", "show", &run])["run"]["status"] == "applied";
     assert!(slugs.iter().all(|slug| lore.page(slug).exists() == is_applied));
@@ -194,4 +195,32 @@ fn small_segments_are_packed() {
     assert!(tree(&lore.root, &["log/segments"]).len() < 16);
     fs::remove_file(lore.root.join("log/events.redb")).unwrap();
     assert_eq!(lore.ok(&["status"])["sources"], 40);
+}
+
+#[test]
+fn verify_changes_no_byte() {
+    let lore = vault();
+    lore.compile("heron", "Herons wade.");
+    lore.edit("heron", "wade", "stalk");
+    let before = tree(&lore.root, &["."]);
+    assert_eq!(lore.ok(&["verify"])["uncaptured"], json!(["wiki/pages/heron.md"]));
+    assert!(tree(&lore.root, &["."]) == before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn low_memory_is_not_called_damage() {
+    let lore = vault();
+    lore.ok(&["source", "add", &lore.write("big.txt", "The night shift emptied the queue.\n".repeat(900_000))]);
+    let inner = lore.command(&["verify"]);
+    let with = |megabytes: usize| {
+        let mut limited = lore.sealed("sh");
+        limited.args(["-c", &format!("ulimit -v {}; exec \"$@\"", megabytes * 1024), "sh"]);
+        limited.arg(inner.get_program()).args(inner.get_args()).output().unwrap()
+    };
+    // From too little to start with, up to enough.
+    let failures = (5..200).map(|step| with(step * 10)).take_while(|output| !output.status.success());
+    let said: String =
+        failures.map(|output| String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()).collect();
+    assert!(said.contains("not enough memory") && !said.contains("recover"), "{said}");
 }

@@ -99,3 +99,17 @@ fn a_newer_format_is_kept_and_stops_writing() {
         lore.refused(&["init", "--no-set-default"], code);
     }
 }
+
+#[test]
+fn a_backup_holds_the_settings() {
+    let (lore, restored) = (vault(), vault());
+    let settings = [("schema/profile.yaml", "query: {raw_fallback: never}\n"), (".loreignore", "private/\n")];
+    for (path, text) in settings {
+        lore.write(&format!("vault/{path}"), text);
+    }
+    lore.ok(&["log", "export", "backup.seg"]);
+    restored.ok(&["log", "import", lore.home.join("backup.seg").to_str().unwrap()]);
+    for (path, text) in settings {
+        assert_eq!(std::fs::read_to_string(restored.root.join(path)).unwrap(), text);
+    }
+}

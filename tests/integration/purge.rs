@@ -6,7 +6,8 @@ use std::io::Read;
 use lore_tests::{Lore, column, page_path, text, tree};
 use serde_json::{Value, json};
 
-use crate::sync::{converge, devices};
+use crate::documents::docx;
+use crate::sync::{commit_elsewhere, converge, devices};
 use crate::vault;
 
 const SECRET: &str = "Plover Vault Code 8841";
@@ -152,18 +153,23 @@ fn typing_over_masked_text_is_an_edit() {
 }
 
 #[test]
-fn the_advice_gives_a_remote_without_the_secret() {
-    let [lore] = devices();
-    lore.append("birds", &format!("The door opens with {SECRET}."));
-    lore.ok(&["vault", "sync"]);
-    purge_secret(&lore);
-    fs::remove_dir_all(lore.root.join(".git")).unwrap();
-    lore.git(&["init", "-q", "--bare", "-b", "main", "clean.git"]);
-    lore.ok(&["vault", "remote", "add", "origin", "clean.git"]);
-    lore.ok(&["vault", "sync"]);
-    let dump = ["-C", "clean.git", "cat-file", "--batch", "--batch-all-objects"];
-    let objects = unpacked(&lore.sealed("git").args(dump).output().unwrap().stdout);
-    assert!(holds(&objects, "The door opens with xxx") && !holds(&objects, SECRET));
+fn a_move_leaves_the_secret_in_no_git_history() {
+    let [first, second] = devices();
+    first.append("birds", &format!("The door opens with {SECRET}."));
+    converge(&[&first, &second]);
+    second.append("birds", "Owls hoot.");
+    assert!(text(&purge_secret(&first)["advice"]).contains("lore vault move"));
+    first.git(&["init", "-q", "--bare", "-b", "main", "clean.git"]);
+    first.refused(&["vault", "move", "remote.git"], "conflict");
+    for device in [&first, &second] {
+        device.ok(&["vault", "move", first.home.join("clean.git").to_str().unwrap()]);
+    }
+    converge(&[&first, &second]);
+    for (device, repository) in [(&first, "clean.git"), (&first, "vault"), (&second, "vault")] {
+        let dump = ["-C", repository, "cat-file", "--batch", "--batch-all-objects"];
+        let objects = unpacked(&device.sealed("git").args(dump).output().unwrap().stdout);
+        assert!(holds(&objects, "opens with xxx") && holds(&objects, "Owls hoot.") && !holds(&objects, SECRET));
+    }
 }
 
 #[test]
@@ -185,4 +191,78 @@ fn no_cascade_undoes_a_purge() {
     let before = lore.tree();
     lore.refused(&["undo", &text(&ingest["transaction"]), "--cascade"], "conflict");
     assert_eq!(lore.tree(), before);
+}
+
+#[test]
+fn a_secret_is_found_in_each_form_that_it_was_given() {
+    let ([lore], secret) = (devices(), "kite_rook*7731 wren");
+    let forms = [
+        r"kite\_rook\*7731 wren",
+        "**kite**_rook*7731 `wren`",
+        "[kite_rook](https://example.com/a)*7731 wren",
+        "kite_rook*7731\n> wren",
+        "KITE_Rook*7731 WREN",
+        "kite&#95;rook&#42;7731 wren",
+    ];
+    for (n, form) in forms.iter().enumerate() {
+        lore.write(&format!("vault/{}", page_path(&n.to_string())), format!("> Before {form} after.\n"));
+    }
+    lore.ok(&["ingest", &lore.write("note.md", format!("The code is {secret}.")), "--apply"]);
+    let body = format!("<w:p><w:r><w:t>Use {secret}.</w:t></w:r></w:p>");
+    let document = docx(&[("document", &body)]);
+    lore.ok(&["source", "add", &lore.write("plan.docx", &document)]);
+    lore.write("vault/wiki/plan.docx", document);
+    lore.ok(&["vault", "sync"]);
+    lore.ok(&["remember", "On the wall.", "--title", &format!("{} {secret}", "long ".repeat(13))]);
+
+    let purged = lore.ok(&["purge", "--text-file", &lore.write("secret.txt", secret), "--yes"]);
+    assert_eq!(purged["attachments"], json!(["wiki/plan.docx"]));
+    assert_gone(&lore, &["kite", "rook"]);
+    assert!(
+        (0..forms.len())
+            .all(|n| lore.read(&n.to_string()).contains("Before ") && lore.read(&n.to_string()).contains(" after."))
+    );
+    let mut attachment = zip::ZipArchive::new(fs::File::open(lore.root.join("wiki/plan.docx")).unwrap()).unwrap();
+    let inside = std::io::read_to_string(attachment.by_name("word/document.xml").unwrap()).unwrap();
+    assert!(inside.contains("Use xxxx") && !inside.contains("7731"), "{inside}");
+}
+
+#[test]
+fn files_set_aside_and_backups_are_masked_and_keep_the_rest() {
+    let lore = vault();
+    lore.compile("door", &format!("Herons wade.\n\nIt opens with {SECRET}."));
+    lore.write("vault/wiki/index.md", format!("My own list, and {SECRET}."));
+    lore.ok(&["log", "export", "backup.seg"]);
+    let run = lore.prepare(&lore.add("Terns migrate."));
+    lore.submit(&run, &[lore.change("tern", "Terns migrate.", "Terns")]);
+    purge_secret(&lore);
+    assert_gone(&lore, &[SECRET]);
+    assert!(tree(&lore.root, &[".lore/aside"]).values().any(|bytes| bytes.starts_with(b"My own list, and xxx")));
+    lore.ok(&["apply", &run]);
+
+    let (backup, restored) = (lore.home.join("backup.seg"), vault());
+    assert!(!holds(&unpacked(&fs::read(&backup).unwrap()), SECRET));
+    restored.ok(&["log", "import", backup.to_str().unwrap()]);
+    assert_eq!(restored.read("door"), lore.read("door"));
+}
+
+#[test]
+fn a_secret_that_is_left_in_the_vault_is_no_success() {
+    let lore = vault();
+    lore.compile("door", SECRET);
+    lore.write("vault/README.md", SECRET);
+    let reply = lore.run(&["purge", "--text-file", &lore.write("secret.txt", SECRET), "--yes"]);
+    assert_eq!((reply.exit, &reply.json["error"]["details"]["left_in"]), (5, &json!(["README.md"])));
+}
+
+#[test]
+fn an_edit_on_the_web_brings_back_no_purged_source() {
+    let [lore] = devices();
+    let compiled = lore.append("birds", "Kestrels hover over the quarry.");
+    lore.ok(&["vault", "sync"]);
+    commit_elsewhere(&lore, |web| web.edit("birds", "Wrens sing.", "Wrens trill."));
+    lore.ok(&["purge", "--source", &compiled.source, "--yes"]);
+    lore.ok(&["vault", "sync"]);
+    assert!(lore.body("birds").ends_with("Wrens trill."));
+    assert_gone(&lore, &["Kestrels hover"]);
 }

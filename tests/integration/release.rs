@@ -98,7 +98,7 @@ fn freeze_a_vault_of_this_format() {
     zip.finish().unwrap();
 }
 
-fn thawed(name: &str) -> Lore {
+pub fn thawed(name: &str) -> Lore {
     let lore = bare();
     zip::ZipArchive::new(File::open(fixture_path(name)).unwrap()).unwrap().extract(&lore.root).unwrap();
     lore

@@ -97,3 +97,26 @@ fn a_cascade_takes_only_the_hand_edit_that_is_in_its_way() {
     lore.ok(&["rollback", &compiled.run, "--cascade"]);
     assert!(!lore.page("port").exists() && lore.read("diary") == "Mine.\n");
 }
+
+#[test]
+fn the_id_that_an_ingest_prints_takes_all_of_it_back() {
+    let lore = vault();
+    let empty = lore.pages();
+    (0..3).for_each(|n| _ = lore.write(&format!("notes/{n}.md"), format!("Note {n}.")));
+    let id = text(&lore.ok(&["ingest", "notes", "--apply"])["transaction"]);
+    lore.ok(&["undo", &id]);
+    assert!(lore.pages() == empty && lore.ok(&["status"])["sources"] == 0);
+}
+
+#[test]
+fn a_copy_of_a_vault_undoes_its_own_last_command() {
+    let (lore, copy) = (vault(), crate::bare());
+    lore_tests::mirror(&lore.home, &copy.home);
+    copy.compile("owl", "Owls hoot.");
+    lore.compile("heron", "Herons wade.");
+    lore.compile("heron", "Herons stalk.");
+    lore.ok(&["log", "export", "backup.seg"]);
+    copy.ok(&["log", "import", lore.home.join("backup.seg").to_str().unwrap()]);
+    copy.ok(&["undo"]);
+    assert!(!copy.page("owl").exists() && copy.body("heron") == "Herons stalk.");
+}

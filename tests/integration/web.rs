@@ -15,7 +15,9 @@ fn answer(mut stream: TcpStream) -> std::io::Result<()> {
         ("200 OK\r\nContent-Type: text/html", format!("<title>{title}</title><body>{body}</body>").into_bytes())
     };
     let (head, body) = match request.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default() {
-        "/herons" => html("Herons", "<script>track()</script><p>Herons wade in shallow water.</p>"),
+        path if path.starts_with("/herons") => {
+            html("Herons", "<script>track()</script><p>Herons wade in shallow water.</p>")
+        }
         "/moved" => ("301 Moved\r\nLocation: /鹭 a", Vec::new()),
         "/%E9%B9%AD%20a" => ("302 Found\r\nLocation: herons", Vec::new()),
         "/gbk" => ("200 OK\r\nContent-Type: text/plain; charset=GBK", encoding_rs::GBK.encode("锁").0.into()),
@@ -39,7 +41,7 @@ fn answer(mut stream: TcpStream) -> std::io::Result<()> {
     stream.write_all(&body)
 }
 
-fn serve() -> String {
+pub fn serve() -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| _ = answer(stream)));

@@ -27,6 +27,7 @@ pub struct Request {
 pub struct Response {
     content: Content,
     headers: String,
+    input_tokens: u64,
 }
 
 enum Content {
@@ -110,7 +111,7 @@ impl Request {
 
 impl Response {
     fn of(content: Content) -> Self {
-        Self { content, headers: String::new() }
+        Self { content, headers: String::new(), input_tokens: ModelServer::INPUT_TOKENS }
     }
 
     /// `text` may be a string or a JSON value.
@@ -147,12 +148,17 @@ impl Response {
         Self { headers: format!("{}{name}: {value}\r\n", self.headers), ..self }
     }
 
+    /// Reports that the prompt had this many tokens.
+    pub fn counting(self, input_tokens: u64) -> Self {
+        Self { input_tokens, ..self }
+    }
+
     pub fn never() -> Self {
         Self::of(Content::Silence)
     }
 
     fn write(self, request: &Request, mut stream: TcpStream) -> io::Result<()> {
-        let (input, output) = (ModelServer::INPUT_TOKENS, ModelServer::OUTPUT_TOKENS);
+        let (input, output) = (self.input_tokens, ModelServer::OUTPUT_TOKENS);
         let (status, body) = match self.content {
             Content::HangUp => return Ok(()),
             Content::Silence => return io::copy(&mut stream, &mut io::sink()).map(drop),

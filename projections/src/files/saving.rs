@@ -94,9 +94,20 @@ pub(super) fn is_damage(bytes: &[u8], old: &[u8]) -> bool {
         || FrontMatter::skip(&text).len() == text.len() && FrontMatter::skip(&old_text).len() < old_text.len();
     gained(|c| c == '\0')
         || (str::from_utf8(bytes).is_err() && gained(|c| c == char::REPLACEMENT_CHARACTER))
+|| is_broken_utf8(bytes, old)
         // Text that is pasted may bring a control character, but it also changes the length.
         || (bytes.len() == old.len() && gained(|c| c.is_control() && !c.is_whitespace()))
         || (is_cut_in_a_line(bytes, old) && lost_its_front())
+}
+
+/// An editor that saves in an older encoding does so for the whole file, and changes more than one bit.
+fn is_broken_utf8(bytes: &[u8], old: &[u8]) -> bool {
+    let Ok(old_text) = str::from_utf8(old) else { return false };
+    let is_kept = |line: &str| bytes.windows(line.len()).any(|window| window == line.as_bytes());
+    let flipped = || bytes.iter().zip(old).map(|(new, old)| (new ^ old).count_ones()).sum::<u32>();
+    str::from_utf8(bytes).is_err()
+        && ((bytes.len() == old.len() && flipped() == 1)
+            || old_text.lines().filter(|line| !line.is_ascii()).take(8).any(is_kept))
 }
 
 /// Only Linux tells. Windows refuses to replace such a file, which comes to the same.

@@ -193,3 +193,15 @@ fn naming_the_model_compiles_again_what_was_only_quoted_and_a_secret_is_never_se
     );
     assert_eq!(shared_pages(&lore), ["entities/kafka"]);
 }
+
+#[test]
+fn a_prompt_that_the_server_cut_short_in_silence_is_no_compiled_source() {
+    let (lore, server) = (vault(), ModelServer::start(|request| Response::says(faithful(request)).counting(512)));
+    lore.write("notes/a.md", format!("Kafka: keeps a log of events.\n\n{}", "It was so on that day.\n\n".repeat(200)));
+    let reply = run(&lore, &server, &["--apply"]);
+    assert!(
+        reply.exit != 0 && reply.json.to_string().contains("does not fit") && lore.ok(&["wiki", "list"]) == json!([]),
+        "{}",
+        reply.json
+    );
+}

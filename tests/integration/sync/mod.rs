@@ -3,6 +3,7 @@
 mod faults;
 mod merging;
 mod older;
+mod restructuring;
 
 use std::fs;
 
@@ -55,7 +56,7 @@ pub fn converge(devices: &[&Lore]) {
 }
 
 /// A commit by someone who has no lore, as on a git host's web page.
-fn commit_elsewhere(first: &Lore, change: impl FnOnce(&Lore)) {
+pub fn commit_elsewhere(first: &Lore, change: impl FnOnce(&Lore)) {
     let web = bare();
     web.git(&["clone", "-q", &remote(first), "vault"]);
     change(&web);
@@ -301,4 +302,15 @@ fn a_vault_that_imported_anothers_bundle_is_healthy_and_syncs() {
     to.ok(&["remember", "Swifts sleep aloft.", "--title", "Swifts"]);
     to.ok(&["wiki", "merge", "pages/birds.md", "pages/swifts.md"]);
     publish(&to);
+}
+
+#[test]
+fn a_repository_inside_the_wiki_costs_no_page() {
+    let [first, second] = devices();
+    for args in [&["init", "-q"][..], &["add", "-A"], &["commit", "-qm", "Notes"]] {
+        first.git(&[&["-C", "vault/wiki"], args].concat());
+    }
+    first.compile("owl", "Owls hoot.");
+    [&first, &second, &first].into_iter().for_each(|device| _ = sync(device));
+    assert!(first.hits("hoot") == ["owl"] && second.hits("hoot") == ["owl"] && second.hits("wade") == ["birds"]);
 }
