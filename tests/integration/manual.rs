@@ -149,7 +149,10 @@ fn every_command_has_examples_that_work() {
 #[test]
 fn the_manuals_examples_work_and_its_links_lead_somewhere() {
     let (stage, mut pages, mut count) = (Stage::new(), tree(&project(), &["docs"]), 0);
-    pages.extend(["README.md", "README.zh-CN.md"].map(|name| (name.into(), fs::read(project().join(name)).unwrap())));
+    pages.extend(
+        ["README.md", "README.zh-CN.md", "CHANGELOG.md"]
+            .map(|name| (name.into(), fs::read(project().join(name)).unwrap())),
+    );
     for (path, bytes) in pages.iter().filter(|(path, _)| path.ends_with(".md")) {
         let page = str::from_utf8(bytes).unwrap();
         stage.reset();

@@ -71,6 +71,8 @@ impl Actor<'_> {
                 deed.removes.extend(&other.writes);
             }
         }
+        // To replace a typed line with wholly new words gives the same file as never to have seen it, so both may stay.
+        deed.corrects.retain(|number| self.oracle.writers(*number).all(|writer| writer.source.is_some()));
         let transactions = self.world.save(&path, &text);
         let undoes = transactions.iter().flat_map(|id| self.world.log.entry(*id).unwrap().undoes).collect();
         Some(Deed { transaction: *transactions.last()?, undoes, ..deed })

@@ -115,7 +115,7 @@ impl Oracle {
         removals.any(|(at, deed)| self.is_live(deed) || deed.writes.iter().any(|next| self.is_removed(*next, at + 1)))
     }
 
-    fn writers(&self, number: usize) -> impl Iterator<Item = &Deed> {
+    pub fn writers(&self, number: usize) -> impl Iterator<Item = &Deed> {
         self.deeds.iter().filter(move |deed| deed.writes.contains(&number))
     }
 
