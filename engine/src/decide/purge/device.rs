@@ -14,7 +14,7 @@ use crate::{DeviceLog, Error, Result, VaultLog};
 const CLEARED: &str = "A purge cleared its Change Set";
 
 /// Stages in the empty `new` all of `old`, with what was purged masked. A Change Set that held any is dropped,
-/// since its quotes would no longer be true.
+/// since its quotes would no longer be true. So is that of an applied run, which nothing reads again.
 pub fn carry_over(old: &DeviceLog, vault: &VaultLog, traces: &Traces, new: &mut DeviceLog) -> Result<()> {
     let (mut lessons, mut runs) = (HashSet::new(), HashSet::new());
     for entry in old.inbox("")? {
@@ -38,7 +38,9 @@ pub fn carry_over(old: &DeviceLog, vault: &VaultLog, traces: &Traces, new: &mut 
                     DeviceEvent::RunPrepared(run)
                 }
                 DeviceEvent::RunSubmitted(sent)
-                    if runs.contains(&sent.run) || blobs.iter().any(|blob| traces.are_in(blob)) =>
+                    if runs.contains(&sent.run)
+                        || vault.compilation(&sent.run)?.is_some()
+                        || blobs.iter().any(|blob| traces.are_in(blob)) =>
                 {
                     match sent.verdict {
                         Verdict::Validated => DeviceEvent::RunConflicted { run: sent.run, message: CLEARED.into() },
