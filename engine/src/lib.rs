@@ -11,7 +11,7 @@ mod error;
 pub mod events;
 mod hash;
 pub mod log;
-mod packed;
+pub mod packed;
 pub mod page;
 pub mod profile;
 pub mod provenance;

@@ -78,6 +78,12 @@ impl Unpacker {
     }
 }
 
+/// Whether it is packed in a way that cannot be looked into: xz, bzip2, 7z or RAR, or a zip with such a part or a password.
+pub fn is_opaque(bytes: &[u8]) -> bool {
+    [&b"\xfd7zXZ\0"[..], b"BZh9", b"7z\xbc\xaf", b"Rar!\x1a"].iter().any(|mark| bytes.starts_with(mark))
+        || archive(bytes).is_some_and(|mut zip| (0..zip.len()).any(|index| zip.by_index(index).is_err()))
+}
+
 fn archive(bytes: &[u8]) -> Option<ZipArchive<Cursor<&[u8]>>> {
     bytes.starts_with(ZIP).then(|| ZipArchive::new(Cursor::new(bytes)).ok())?
 }

@@ -101,9 +101,13 @@ fn a_newer_format_is_kept_and_stops_writing() {
 }
 
 #[test]
-fn a_backup_holds_the_settings() {
+fn a_backup_holds_the_settings_and_a_picture_that_was_dropped_in() {
     let (lore, restored) = (vault(), vault());
-    let settings = [("schema/profile.yaml", "query: {raw_fallback: never}\n"), (".loreignore", "private/\n")];
+    let settings = [
+        ("schema/profile.yaml", "query: {raw_fallback: never}\n"),
+        (".loreignore", "private/\n"),
+        ("wiki/map.svg", "<svg/>"),
+    ];
     for (path, text) in settings {
         lore.write(&format!("vault/{path}"), text);
     }

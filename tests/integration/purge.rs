@@ -203,6 +203,8 @@ fn a_secret_is_found_in_each_form_that_it_was_given() {
         "kite_rook*7731\n> wren",
         "KITE_Rook*7731 WREN",
         "kite&#95;rook&#42;7731 wren",
+        "kite&amp;#95;rook%252A7731%2520wren",
+        r"kite\\u005frook*7731 wren",
     ];
     for (n, form) in forms.iter().enumerate() {
         lore.write(&format!("vault/{}", page_path(&n.to_string())), format!("> Before {form} after.\n"));
@@ -250,9 +252,9 @@ fn files_set_aside_and_backups_are_masked_and_keep_the_rest() {
 fn a_secret_that_is_left_in_the_vault_is_no_success() {
     let lore = vault();
     lore.compile("door", SECRET);
-    lore.write("vault/README.md", SECRET);
+    lore.write("vault/notes/own.md", SECRET);
     let reply = lore.run(&["purge", "--text-file", &lore.write("secret.txt", SECRET), "--yes"]);
-    assert_eq!((reply.exit, &reply.json["error"]["details"]["left_in"]), (5, &json!(["README.md"])));
+    assert_eq!((reply.exit, &reply.json["error"]["details"]["left_in"]), (5, &json!(["notes/own.md"])));
 }
 
 #[test]
@@ -265,4 +267,37 @@ fn an_edit_on_the_web_brings_back_no_purged_source() {
     lore.ok(&["vault", "sync"]);
     assert!(lore.body("birds").ends_with("Wrens trill."));
     assert_gone(&lore, &["Kestrels hover"]);
+}
+
+#[test]
+fn the_words_that_a_password_is_made_of_stay_ordinary_words() {
+    let (lore, prose) =
+        (vault(), "Launch in summer 2024. Reproduction needs production data. We chose Postgres… and stayed.");
+    lore.compile("plan", prose);
+    for secret in ["Summer-2024!", "Production!!", "postgres://app:hunter@db/app"] {
+        lore.append("keys", &format!("Use {secret} there."));
+        lore.ok(&["purge", "--text-file", &lore.write("secret.txt", secret), "--yes"]);
+        assert!(!lore.read("keys").contains(secret));
+    }
+    assert_eq!(lore.body("plan"), prose);
+    lore.ok(&["remember", prose]);
+}
+
+#[test]
+fn a_move_loses_and_publishes_nothing_unasked() {
+    let [lore] = devices();
+    lore.git(&["init", "-q", "--bare", "-b", "main", "clean.git"]);
+    fs::rename(lore.home.join("remote.git"), lore.home.join("away.git")).unwrap();
+    assert!(text(&lore.run(&["vault", "move", "clean.git"]).json["error"]["message"]).contains("--yes"));
+    fs::rename(lore.home.join("away.git"), lore.home.join("remote.git")).unwrap();
+    for version in ["first", "second"] {
+        lore.write("vault/src/main.c", version);
+        lore.git(&["-C", "vault", "add", "src"]);
+        lore.git(&["-C", "vault", "commit", "-qm", version]);
+    }
+    lore.write("vault/src/private.txt", "Mine.");
+    lore.git(&["-C", "vault", "add", "src"]);
+    lore.refused(&["vault", "move", "clean.git"], "conflict");
+    lore.ok(&["vault", "move", "clean.git", "--yes"]);
+    assert_eq!(lore.git(&["-C", "clean.git", "ls-tree", "-r", "--name-only", "main", "src"]), "src/main.c");
 }

@@ -124,17 +124,24 @@ fn a_conflicted_copy_is_merged_into_its_page() {
     }
 }
 
+fn bring(from: &Lore, to: &Lore, folders: &[&str]) {
+    tree(&from.root, folders).iter().for_each(|(path, bytes)| _ = to.write(&format!("vault/{path}"), bytes));
+}
+
+/// Two devices whose folders a syncer fills. Both have a page `birds`.
+fn synced_pair() -> [Lore; 2] {
+    let (there, here) = (vault(), bare());
+    there.compile("birds", "Herons wade.");
+    here.write("vault/lore.yaml", fs::read(there.root.join("lore.yaml")).unwrap());
+    bring(&there, &here, &["log/segments", "wiki", "raw", "schema"]);
+    here.ok(&["status"]);
+    [there, here]
+}
+
 #[test]
 fn a_syncer_may_bring_pages_and_segments_in_either_order() {
-    let bring = |from: &Lore, to: &Lore, folders: &[&str]| {
-        tree(&from.root, folders).iter().for_each(|(path, bytes)| _ = to.write(&format!("vault/{path}"), bytes));
-    };
     for order in [["wiki", "log/segments"], ["log/segments", "wiki"]] {
-        let (there, here) = (vault(), bare());
-        there.compile("birds", "Herons wade.");
-        here.write("vault/lore.yaml", fs::read(there.root.join("lore.yaml")).unwrap());
-        bring(&there, &here, &["log/segments", "wiki", "raw", "schema"]);
-        here.ok(&["status"]);
+        let [there, here] = synced_pair();
         let compiled = there.append("birds", "Ospreys dive.");
         for folder in order {
             bring(&there, &here, &[folder]);
@@ -170,4 +177,68 @@ fn a_read_sees_a_hand_edit_among_thousands_of_pages() {
     let path = text(&lore.ok(&["search", "4711"])[0]["path"]);
     fs::write(lore.root.join(path), "Kestrels hover.").unwrap();
     assert_eq!(lore.hits("kestrels"), ["4711"]);
+}
+
+#[test]
+fn each_save_from_a_stale_buffer_changes_the_one_before_it() {
+    let lore = vault();
+    lore.compile("birds", "Herons wade.");
+    let buffer = lore.read("birds");
+    lore.append("birds", "Ospreys dive.");
+    for typed in ["Port is 80.\n\n", "Port is 8080.\n\n", "Port is 80.\n\n", ""] {
+        save(&lore, "birds", buffer.replace("Herons wade.", &format!("{typed}Herons wade.")));
+        assert_eq!(lore.body("birds"), format!("{typed}Herons wade.\n\nOspreys dive."));
+    }
+}
+
+#[test]
+fn a_word_added_in_a_stale_buffer_brings_back_no_withdrawn_block() {
+    let lore = vault();
+    lore.compile("birds", "Herons wade.");
+    let wrong = lore.append("birds", "Ospreys swim under the ice.");
+    let buffer = lore.read("birds");
+    lore.withdraw(&wrong);
+    save(&lore, "birds", buffer.replace("swim under", "swim far under"));
+    assert_eq!(lore.body("birds"), "Herons wade.");
+}
+
+#[test]
+fn a_cited_block_that_is_changed_as_it_is_pasted_is_flagged_when_its_source_goes() {
+    for change in [|line: &str| format!("\n{line}"), |line: &str| format!("\n\n{}", line.replace("March", "April"))] {
+        let lore = vault();
+        lore.compile("infra", "Opening.");
+        let fact = lore.ok(&["remember", "The vendor contract ends in March 2027.", "--page", "Ops"]);
+        let line = lore.read("ops").lines().find(|line| line.starts_with("The vendor")).unwrap().to_owned();
+        lore.edit("infra", "Opening.", &format!("Opening.{}", change(&line)));
+        lore.ok(&["source", "withdraw", &text(&fact["source"]["source_id"])]);
+        assert_eq!(column(&lore.ok(&["review", "list"]), "path"), [page_path("infra")]);
+    }
+}
+
+#[test]
+fn a_new_note_at_a_path_that_was_given_up_is_a_new_page() {
+    let (lore, template) = (vault(), "# Meeting\n\n## Agenda\n\nPresent: all.\n\n");
+    save(&lore, "today", format!("{template}Budget.\n"));
+    lore.ok(&["wiki", "rename", &page_path("today"), &page_path("january")]);
+    save(&lore, "today", format!("{template}Hiring.\n"));
+    assert!(lore.hits("budget") == ["january"] && lore.hits("hiring") == ["today"]);
+}
+
+#[test]
+fn a_rename_that_a_syncer_brings_as_a_deletion_costs_no_page() {
+    for folders in [&["log/segments"][..], &["wiki", "log/segments"]] {
+        let [there, here] = synced_pair();
+        there.append("birds", "Ospreys dive.");
+        there.ok(&["wiki", "rename", &page_path("birds"), &page_path("fowl")]);
+        fs::remove_file(here.page("birds")).unwrap();
+        here.ok(&["status"]);
+        for folder in folders {
+            bring(&there, &here, &[folder]);
+            here.ok(&["status"]);
+        }
+        bring(&here, &there, &["log/segments"]);
+        for device in [&here, &there] {
+            assert!(device.hits("wade") == ["fowl"] && device.hits("dive") == ["fowl"]);
+        }
+    }
 }

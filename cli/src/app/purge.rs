@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use lore_engine::decide::purge::{self, Forms, Target};
 use lore_engine::text::names;
-use lore_engine::{Code, Error, Result};
+use lore_engine::{Code, Error, Result, packed};
 use lore_projections::segments;
 use serde::Serialize;
 use serde_json::json;
@@ -17,7 +17,7 @@ use crate::convert::{Format, convert};
 const IN_GIT: &str = "Git history still holds the old bytes, here and on the remote. To be rid of it, make a new, empty \
     remote, run `lore vault move <its url>` on each device, and delete the old one. Copies that were made elsewhere hold them too.";
 const IN_COPIES: &str = "Copies of the vault, of its backups and of its exported pages still hold the old bytes, and so does any git history that it was committed to.";
-const ROTATE: &str = "Your own files are not touched, and the hashes that remain can confirm a guess. Treat a secret as \
+const ROTATE: &str = "Files outside the vault are not touched, and the hashes that remain can confirm a guess. Treat a secret as \
     leaked, and rotate it.";
 
 pub(crate) enum Subject {
@@ -94,19 +94,22 @@ fn refuse_if_left(vault: &Vault, secret: &Forms) -> Result<()> {
     let mut left: Vec<String> =
         secret.left_in(&vault.log)?.iter().map(|id| format!("transaction {}", id.short())).collect();
     let mut files = transfer::known_backups(vault)?;
-    files.extend(vault.disk.root().read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
-    for folder in ["wiki", "raw", "log", "schema", ".lore"] {
+    for top in vault.disk.root().read_dir().into_iter().flatten().flatten().filter(|top| top.file_name() != ".git") {
         // The log has just been read through, and its segments are checked against it.
         let is_the_logs =
             |path: &String| path == EVENTS || (names::folder(path) == segments::FOLDER && path.ends_with(".seg"));
-        let own = vault.disk.every_file(folder)?.into_iter().filter(|path| !is_the_logs(path));
-        files.extend(own.map(|path| vault.disk.path(&path)));
+        let within = vault.disk.every_file(&top.file_name().to_string_lossy())?;
+        files.extend(within.iter().filter(|path| !is_the_logs(path)).map(|path| vault.disk.path(path)));
+        files.push(top.path());
     }
     for file in BTreeSet::from_iter(files).into_iter().filter(|file| file.is_file()) {
         let name = file.strip_prefix(vault.disk.root()).unwrap_or(&file).display().to_string();
         let bytes = std::fs::read(&file).map_err(|error| Error::storage("read", &file, &error))?;
+        let shown = String::from_utf8_lossy(&vault.log.without_purged_secrets(name.as_bytes())).into_owned();
         if secret.are_in(&bytes) || secret.are_in(name.as_bytes()) {
-            left.push(String::from_utf8_lossy(&vault.log.without_purged_secrets(name.as_bytes())).into());
+            left.push(shown);
+        } else if packed::is_opaque(&bytes) {
+            vault.context.notice(format!("{shown} is packed in a way that lore cannot search. Look in it yourself."));
         }
     }
     if left.is_empty() {

@@ -71,13 +71,17 @@ pub(crate) fn refuse_unless_new_folder(vault: &Vault, output: &Path) -> Result<(
 }
 
 pub(crate) fn export(context: &Context, path: &Path, format: Format) -> Result<Exported> {
-    let vault = Vault::open(context)?;
+    let mut vault = Vault::open(context)?;
     refuse_inside_vault(&vault, path)?;
     if path.exists() && !may_be_replaced(path) {
         return Err(Error::invalid(
             format!("{} exists and is not an earlier export", path.display()),
             "Choose another name",
         ));
+    }
+    if matches!(format, Format::Segment) {
+        attachments::take_in_dropped(&mut vault)?;
+        vault.commit()?;
     }
     write_file(&vault, path, format)?;
     let (mut known, place) = (known_backups(&vault)?, dunce::canonicalize(path).unwrap_or(path.into()));

@@ -36,6 +36,9 @@ pub(super) enum VaultCommand {
         /// Push even what seems to hold a secret
         #[arg(long)]
         allow_sensitive: bool,
+        /// Go ahead though the old remote cannot be reached, or your own files lose their git history
+        #[arg(long)]
+        yes: bool,
     },
     /// Say what is not synced yet, without using the network
     Status(TargetArgs),
@@ -107,9 +110,9 @@ pub(super) fn vault(command: VaultCommand, context: &Context, out: &Output) -> R
             out.announce("Syncing");
             out.reply(sync::sync(context, &target.into(), allow_sensitive)?)
         }
-        VaultCommand::Move { url, target, allow_sensitive } => {
+        VaultCommand::Move { url, target, allow_sensitive, yes } => {
             out.announce("Moving");
-            out.reply(sync::moving::move_to(context, &target.into(), &url, allow_sensitive)?)
+            out.reply(sync::moving::move_to(context, &target.into(), &url, allow_sensitive, yes)?)
         }
         VaultCommand::Status(target) => out.reply(remotes::status(context, &target.into())?),
         VaultCommand::Remote(RemoteCommand::Add { name, url, branch }) => {

@@ -38,14 +38,28 @@ impl Repository {
         Ok(references)
     }
 
+    /// How many commits changed anything but `ours`.
+    pub(crate) fn commits_beside(&self, ours: &[&str]) -> Result<usize> {
+        let [Some(head), _] = self.commits()? else { return Ok(0) };
+        let others: Vec<String> = ours.iter().map(|path| format!(":(exclude){path}")).collect();
+        let words = ["rev-list", &head, "--", "."].into_iter().chain(others.iter().map(String::as_str));
+        Ok(self.git.line(&words.collect::<Vec<_>>())?.lines().count())
+    }
+
     /// Removes every commit and what only they hold. The settings, the hooks and the user's own files stay.
     /// `ours` are the paths that the next sync adds again.
     pub(crate) fn drop_history(&self, ours: &[&str]) -> Result<()> {
+        let [head, _] = self.commits()?;
+        // What the user has only staged stays so.
+        let is_theirs = |path: &str| !ours.contains(&path.split('/').next().unwrap_or(path));
+        let staged = self.git.staged_changes(head.as_deref())?.into_iter().filter(|change| is_theirs(&change.path));
+        let as_committed: Vec<_> = staged.map(|change| (change.path, change.old)).collect();
         let deletions: String = self.references()?.iter().map(|name| format!("delete {name}\n")).collect();
         self.git.feed(&["update-ref", "--no-deref", "--stdin"], deletions.as_bytes())?;
         self.git.set_entries(&Vec::from_iter(self.git.tracked(ours)?.into_iter().map(|path| (path, None))))?;
-        if !self.git.tracked(&[])?.is_empty() {
-            self.move_branch(&self.commit(None, &[], "chore(lore): start a new history")?)?;
+        let is_new = |path: &String| as_committed.iter().any(|(staged, old)| staged == path && old.is_none());
+        if !self.git.tracked(&[])?.iter().all(is_new) {
+            self.move_branch(&self.commit(None, &as_committed, "chore(lore): start a new history")?)?;
         }
         for name in ["ORIG_HEAD", "FETCH_HEAD"] {
             let _ = fs::remove_file(self.folder.join(name));

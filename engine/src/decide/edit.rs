@@ -200,6 +200,12 @@ impl PageEdit {
         replacing.map(|added| added.block).collect()
     }
 
+    /// The old block that a new one takes the place of.
+    pub(crate) fn predecessor_of(&self, new: BlockId) -> Option<&Piece> {
+        let old = self.added.iter().find(|added| added.block == new)?.replaces.first()?;
+        self.old.pieces.iter().find(|piece| piece.id == *old)
+    }
+
     /// The old blocks that this write drops or replaces.
     pub(crate) fn removed(&self) -> Vec<&Piece> {
         let kept: HashSet<BlockId> = self.new.pieces.iter().map(|piece| piece.id).collect();

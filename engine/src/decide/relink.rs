@@ -68,6 +68,12 @@ pub fn mend(log: &VaultLog, transactions: &[Hash], stamp: Stamp) -> Result<Optio
         has_moves |= [RENAME_KIND, MERGE_KIND].contains(&entry.kind.as_str());
         pages.extend(entry.pages);
     }
+    for id in &pages {
+        // A page also moves to make way for another, which may have left again.
+        for path in log.known_page(*id)?.paths() {
+            has_moves = has_moves || log.pages_ever_at(path)?.iter().any(|other| other != id);
+        }
+    }
     if has_moves {
         log.each_page(|page| {
             if page.revision.is_some_and(|revision| !revision.links.is_empty()) {

@@ -224,6 +224,7 @@ mod tests {
             "AKID@32",
             "postgres://app:@16@db.example.com/app",
             "https://example.com/a?page=2&access_token=@30",
+            "Authorization: Bearer @40",
         ];
         assert_eq!(samples.len(), SHAPES.len());
         for (sample, (kind, ..)) in samples.iter().zip(SHAPES) {
@@ -241,6 +242,10 @@ mod tests {
             "a%3Dghp_@36",
             r"ghp\_@36",
             "whsec_@36",
+            "https://a.example.net/cb#access_token=@28",
+            "https://a.example.net/c/f?sv=2020&sig=@43%3D",
+            "https://a.example.net/x?user=app&password=@14",
+            "postgres://app:MyPassw0rd@8@db.internal/app",
             "GOCSPX-@36",
             "task-runner-ghp_@36",
             "risk-sk-proj-@36",
@@ -260,6 +265,7 @@ mod tests {
             format!("ghp_{filler} sk-{filler} xoxb-1234-your-bot-token AKIA{}EXAMPLE", "IOSFODNN7"),
             format!("A key starts with `{header}`, as in\n{header}\n...\n-----END"),
             "postgres://app:mysecretpassword@db mysql://root:${DB_PASS}@db https://a.example:8080/@someone".into(),
+            "https://user:he%2F%2Fo@index.example.com".into(),
             "https://api.example.com/v1?api_key=YOUR_API_KEY_GOES_HERE".into(),
             filled("The build id is ghp_@36. <!-- lore:allow-secret -->"),
         ];

@@ -93,8 +93,13 @@ pub(super) const SHAPES: &[Shape] = &[
     (URL_PASSWORD, &["@"], r#"[a-z][a-z0-9+]{1,20}://[^\s:/@"'<>]{0,64}:([^\s/@"'<>`]{8,200})@[\w\[]"#),
     (
         "url_token",
-        &["token=", "key=", "secret=", "password="],
-        r"://[^\s?]{1,2000}\?(?:[^\s#]{0,2000}[&;])?(?i:(?:(?:access|auth|api|private|refresh)[_-]?)?token|api[_-]?key|client_secret|password)=([\w.~%+/-]{16,})",
+        &["token=", "key=", "secret=", "password=", "sig="],
+        r"://[^\s?#]{1,2000}[?#](?:[^\s]{0,2000}[&;#])?(?:(?i:(?:(?:access|auth|api|private|refresh|id)[_-]?)?token|api[_-]?key|client_secret|sig)=([\w.~%+/-]{16,})|(?i:password)=([\w.~%+/-]{12,}))",
+    ),
+    (
+        "authorization_header",
+        &["authorization"],
+        r#"(?i:authorization)["']?: *["']?(?:Bearer|Basic|[Tt]oken) +([\w.~+/-]{32,})"#,
     ),
 ];
 
@@ -137,9 +142,11 @@ fn is_words(secret: &str) -> bool {
 
 /// A variable, or a word such as `mysecretpassword` or `postgres`.
 fn is_made_up_password(password: &str) -> bool {
+    let plain = percent_encoding::percent_decode_str(password).collect::<Vec<u8>>();
     let classes = [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit];
+    let classes = classes.iter().filter(|class| plain.iter().any(class)).count();
     password.starts_with(['$', '%', '[', '(']) && !password.contains(char::is_numeric)
         || password.contains(['{', '}'])
-        || ["pass", "secret", "pwd", "token"].iter().any(|word| password.to_lowercase().contains(word))
-        || classes.iter().filter(|class| password.as_bytes().iter().any(class)).count() < 2
+        || (classes < 3 && ["pass", "secret", "pwd", "token"].iter().any(|word| password.to_lowercase().contains(word)))
+        || classes < 2
 }

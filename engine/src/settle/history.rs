@@ -18,6 +18,8 @@ pub(crate) struct History<'a> {
     /// The page's own.
     revisions: Vec<RevisionRef>,
     bases: HashMap<Hash, Vec<Hash>>,
+    /// Those of each page of the family, if it has several.
+    kin: HashMap<PageId, Vec<RevisionRef>>,
     is_linear: bool,
     /// The write that added each block.
     pub adders: HashMap<BlockId, usize>,
@@ -109,7 +111,7 @@ impl<'a> History<'a> {
     pub(crate) fn load(log: &'a VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
         let family = Family::of(log, liveness, page)?;
         let (mut writes, mut own, mut is_linear) = (Vec::new(), Vec::new(), family.pages.len() == 1);
-        let mut bases: HashMap<Hash, Vec<Hash>> = HashMap::new();
+        let (mut bases, mut kin) = (HashMap::<Hash, Vec<Hash>>::new(), HashMap::new());
         for member in &family.pages {
             let revisions = log.revisions(*member)?;
             for (n, reference) in revisions.iter().enumerate() {
@@ -121,6 +123,7 @@ impl<'a> History<'a> {
                     writes.push(Write::judge(reference.at, *event, liveness)?);
                 }
             }
+            kin.extend((family.pages.len() > 1).then(|| (*member, revisions.clone())));
             if *member == page {
                 own = revisions;
             }
@@ -131,7 +134,7 @@ impl<'a> History<'a> {
             adders.extend(write.event.added.iter().map(|added| (added.block, index)));
         }
         let history =
-            Self { log, page, family, writes, revisions: own, bases, is_linear, adders, inputs: Hash::default() };
+            Self { log, page, family, writes, revisions: own, bases, kin, is_linear, adders, inputs: Hash::default() };
         Ok(Self { inputs: history.digest(), ..history })
     }
 
@@ -241,7 +244,15 @@ impl<'a> History<'a> {
             return self.saw(later, earlier);
         }
         let seen = self.seen_by(later);
-        let mut way = self.family.way_home(other).take_while(|merge| seen.contains(&merge.at.id));
+        // A merge that stands now may have been undone at the time.
+        let was_gone = |page| {
+            self.kin[&page]
+                .iter()
+                .rfind(|revision| seen.contains(&revision.at.id))
+                .is_none_or(|last| last.content.is_none())
+        };
+        let mut way =
+            self.family.way_home(other).take_while(|merge| seen.contains(&merge.at.id) && was_gone(merge.page));
         way.any(|merge| merge.into == page) && seen.contains(&self.writes[earlier].at.id)
     }
 

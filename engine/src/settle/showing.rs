@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{History, fields, guests, order, tidy};
 use crate::Result;
 use crate::events::{BlockId, BlockKind, Ground, Revision, Support};
+use crate::log::FILLER;
 use crate::page::{Piece, heading_level, loses_substance, match_key};
 use crate::state::standing_after;
 
@@ -166,7 +167,8 @@ pub(super) fn show(history: &History) -> Result<Shown> {
 fn name_sections(blocks: &mut [Showing]) {
     let (mut section, mut top) = (String::new(), None);
     for block in blocks {
-        if block.piece.kind == BlockKind::Heading {
+        // A heading that was purged no longer is one.
+        if block.piece.kind == BlockKind::Heading && !block.piece.text.bytes().all(|byte| byte == FILLER) {
             section = match_key(&block.piece);
             if heading_level(&block.piece.text) == 1 && *top.get_or_insert_with(|| section.clone()) == section {
                 section.clear();

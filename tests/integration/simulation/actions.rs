@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lore_engine::decide::compile::{self, Change, Run};
 use lore_engine::decide::ingest::{self, Contribution};
 use lore_engine::decide::purge::{self, Target};
-use lore_engine::decide::{relink, restructure, sources, undo, weave};
+use lore_engine::decide::{merge, relink, restructure, sources, undo, weave};
 use lore_engine::events::Mark;
 use lore_engine::log::Draft;
 use lore_engine::profile::Profile;
@@ -88,6 +88,13 @@ impl Actor<'_> {
         let known = self.oracle.files.get(&name).copied().filter(|_| self.dice.one_in(2));
         let numbers = known.unwrap_or_else(|| [self.oracle.new_number(), self.oracle.new_number()]);
         self.oracle.files.insert(name.clone(), numbers);
+        // Once its secret is purged, a file cannot be the same as it was.
+        let is_purged = |number: &usize| {
+            SECRETS.get(number % 16).is_some_and(|secret| self.world.log.holds_purged_secret(secret.as_bytes()))
+        };
+        if numbers.iter().any(is_purged) {
+            return None;
+        }
         let [own, shared] = numbers.map(|number| self.sentence(number));
         let (file, log) = (text_file(&name, &format!("{own}\n{shared}\n")), &self.world.log);
         let (source, mut draft) = (file.source_id(), Draft::new(self.world.stamp(), ingest::KIND, ""));
@@ -167,6 +174,7 @@ impl Actor<'_> {
         };
         assert_eq!(draft.is_ok(), is_possible, "{:?}", draft.err());
         let id = self.conclude(draft.ok()?)?;
+        merge::merge(&self.world.log, &[id], self.world.stamp()).unwrap().and_then(|draft| self.stage(draft));
         Some(Deed { removes: &removes - &shown_words(self.world), ..Deed::of(id) })
     }
 

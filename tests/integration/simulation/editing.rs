@@ -4,7 +4,7 @@ use lore_engine::decide::merge::merge;
 use lore_engine::events::PageId;
 
 use super::actions::Actor;
-use super::oracle::{Deed, word, words_in};
+use super::oracle::{Deed, word, words_ever_on, words_in};
 
 /// A page as an editor read it.
 pub struct Buffer {
@@ -49,7 +49,15 @@ impl Actor<'_> {
             None => format!("---\n{new}\n{}", text.strip_prefix("---\n")?),
         };
         self.oracle.values.insert(number, page.id);
-        Some(self.save_at_once(page.id, &page.path, &edited, Deed { writes: [number].into(), ..Deed::default() }))
+        // It also comes after the values that are hidden now.
+        let mut removes = words_ever_on(self.world, page.id);
+        removes.retain(|other| self.oracle.values.contains_key(other));
+        Some(self.save_at_once(
+            page.id,
+            &page.path,
+            &edited,
+            Deed { writes: [number].into(), removes, ..Deed::default() },
+        ))
     }
 
     /// Opens a page, or saves the one that is open, whatever has happened to it meanwhile.
@@ -74,6 +82,7 @@ impl Actor<'_> {
         // To replace a typed line with wholly new words gives the same file as never to have seen it, so both may stay.
         deed.corrects.retain(|number| self.oracle.writers(*number).all(|writer| writer.source.is_some()));
         let transactions = self.world.save(&path, &text);
+        *self.editor = self.dice.one_in(2).then_some(Buffer { page, path, text });
         let undoes = transactions.iter().flat_map(|id| self.world.log.entry(*id).unwrap().undoes).collect();
         Some(Deed { transaction: *transactions.last()?, undoes, ..deed })
     }

@@ -146,7 +146,14 @@ impl Oracle {
         for (path, line) in pages.iter().flat_map(|(path, text)| text.lines().map(move |line| (path, line))) {
             let target = words_in(line).first().and_then(|number| self.links.get(number));
             if let Some(file) = linked_file(path, line).filter(|_| target.is_some_and(|page| exists(world, *page))) {
-                assert!(pages.contains_key(&file), "on {path} the link of `{line}` is broken: {pages:#?}");
+                // Where two pages were given one path, a link to it may have followed the other, which then went.
+
+                let holders = world.log.pages_ever_at(&file).unwrap();
+                let is_anothers = !holders.is_empty() && holders.iter().all(|page| !exists(world, *page));
+                assert!(
+                    pages.contains_key(&file) || is_anothers,
+                    "on {path} the link of `{line}` is broken: {pages:#?}"
+                );
             }
         }
     }

@@ -70,3 +70,12 @@ fn text_from_a_source_that_another_device_undid_is_flagged() {
     converge(&[&first, &second]);
     assert_eq!(column(&first.ok(&["review", "list"]), "reason"), ["withdrawn"]);
 }
+
+#[test]
+fn a_deletion_while_a_merge_was_undone_spares_the_other_page() {
+    let [lore, _] = two_pages();
+    let undo = text(&lore.ok(&["undo", &merge_owl(&lore)])["transaction"]);
+    lore.ok(&["wiki", "delete", &page_path("birds")]);
+    lore.ok(&["undo", &undo]);
+    assert!(lore.hits("hoot").len() == 1 && lore.hits("wade").is_empty());
+}

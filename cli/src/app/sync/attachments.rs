@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use lore_engine::decide::capture::HandEdit;
 use lore_engine::text::names;
 use lore_engine::{Hash, Result};
+use lore_projections::files::objection;
 
 use crate::app::vault::Vault;
 
@@ -25,6 +26,25 @@ pub(in crate::app) fn keep_both(vault: &mut Vault, arrived: &[Hash]) -> Result<(
         }
     }
     Ok(())
+}
+
+/// Stages the files that were dropped into `wiki/`, and that no sync has taken in.
+pub(in crate::app) fn take_in_dropped(vault: &mut Vault) -> Result<()> {
+    let mut edits = Vec::new();
+    for (path, file) in vault.disk.walk("wiki")? {
+        if file.is_file()
+            && !names::is_markdown(&path)
+            && !path.ends_with('~')
+            && vault.log.attachment(&path)?.is_none()
+        {
+            let bytes = vault.disk.read(&path)?.unwrap_or_default();
+            match objection(&vault.log, &path, &bytes)? {
+                Some(reason) => vault.context.notice(format!("{path} is left out: {reason}.")),
+                None => edits.push(HandEdit::new(None, path, Some(bytes))),
+            }
+        }
+    }
+    vault.stage_edits(&edits, &vault.context.human)
 }
 
 /// Whichever of our file and theirs will not be at `path`, if they wrote or deleted it without sight of what we did.

@@ -6,7 +6,7 @@ use lore_projections::disk::Disk;
 use lore_projections::segments;
 
 use super::remotes::Target;
-use super::{Commits, KNOWLEDGE, LOCK, SETTINGS, Synced, ready_repository, round, sync};
+use super::{Commits, KNOWLEDGE, LOCK, SETTINGS, Synced, outgoing, ready_repository, round, sync};
 use crate::app::Appended;
 use crate::app::vault::{Lock, Vault, check_format};
 use crate::context::Context;
@@ -18,6 +18,7 @@ pub(crate) fn move_to(
     target: &Target,
     url: &str,
     allow_sensitive: bool,
+    accepts_loss: bool,
 ) -> Result<Appended<Synced>> {
     let (url, disk) = (address::checked_url(url)?, Disk::new(&context.find_vault()?));
     check_format(&disk)?;
@@ -28,11 +29,26 @@ pub(crate) fn move_to(
         let cause = format!("the vault's repository has {first}, which would keep the old history or be lost with it");
         return Err(Error::new(Code::Conflict, cause, "Delete it with git, then run the command again"));
     }
+    let ours = [&SETTINGS[..], &KNOWLEDGE].concat();
+    if !accepts_loss && repository.commits_beside(&ours)? > 1 {
+        let cause = "the vault's repository has the history of other files too, which would be lost";
+        return Err(Error::new(Code::Conflict, cause, "Clone it elsewhere to keep that, then add --yes"));
+    }
     refuse_unless_new(context, &repository, &url)?;
+    if !allow_sensitive {
+        let vault = Vault::open_at(context, disk.root())?;
+        let all = vault.log.entries(usize::MAX)?.into_iter().map(|entry| entry.position.id);
+        outgoing::refuse_secret_sources(&vault, all)?;
+    }
 
     if let Some(old) = repository.url().filter(|old| *old != url).map(address::without_credentials) {
         // What only the old remote has must come along. Nothing is pushed there.
-        if repository.fetch(context.timeout).is_ok() {
+        if let Err(error) = repository.fetch(context.timeout) {
+            if !accepts_loss {
+                let next_step = "Nothing is changed. If that remote is gone for good, add --yes".into();
+                return Err(Error { next_step, ..error });
+            }
+        } else {
             let repository = ready_repository(&disk, target, lock.was_abandoned)?;
             round(
                 &mut Vault::open_at(context, disk.root())?,
@@ -46,7 +62,7 @@ pub(crate) fn move_to(
         ));
     }
     repository.set_url(&url)?;
-    repository.drop_history(&[&SETTINGS[..], &KNOWLEDGE].concat())?;
+    repository.drop_history(&ours)?;
     drop(lock);
     sync(context, target, allow_sensitive)
 }

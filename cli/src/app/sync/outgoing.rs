@@ -7,7 +7,7 @@ use lore_engine::decide::remember;
 use lore_engine::events::VaultEvent;
 use lore_engine::log::{Event, Origin};
 use lore_engine::text::{counted, names, one_line, shorten};
-use lore_engine::{Code, Error, Result, secrets};
+use lore_engine::{Code, Error, Hash, Result, secrets};
 use lore_projections::files::{Scan, edits_elsewhere, objection, source_of};
 use lore_projections::reports::{Audit, Depth, Severity};
 use lore_projections::segments::{FOLDER, Segments};
@@ -156,25 +156,15 @@ pub(super) fn check(vault: &mut Vault, staged: &Staged, exchange: &Exchange, all
     for path in ours.iter().filter(|path| !allow_sensitive && vault.disk.path(path).is_file()) {
         secrets::refuse(vault.disk.read(path)?.unwrap_or_default(), path, "Remove it, or pass --allow-sensitive")?;
     }
-    let mut blobs = BTreeMap::new();
     for id in BTreeSet::from_iter(&exchange.unshared) {
         let Some(transaction) = vault.log.position(*id)?.map(|_| vault.log.transaction(*id)).transpose()? else {
             continue;
         };
-        for event in transaction.body.events.iter().filter(|_| transaction.body.origin != Origin::Settlement) {
-            ours.extend(event.outcome().map(|outcome| outcome.path.clone()));
-            if let VaultEvent::SourceCaptured(capture) = event
-                && !allow_sensitive
-                && transaction.body.kind != remember::KIND
-            {
-                let what = format!("the title or address of source {}", capture.source);
-                secrets::refuse(format!("{} {}", capture.title, capture.uri), &what, ALLOW)?;
-                blobs.extend(event.blobs().into_iter().map(|blob| (blob, format!("source {}", capture.source))));
-            }
+        let events = transaction.body.events.iter().filter(|_| transaction.body.origin != Origin::Settlement);
+        ours.extend(events.filter_map(VaultEvent::outcome).map(|outcome| outcome.path.clone()));
+        if !allow_sensitive {
+            refuse_secret_sources(vault, [*id])?;
         }
-    }
-    for (blob, place) in blobs {
-        secrets::refuse_in_file(&vault.log.blob(blob)?, &place, ALLOW)?;
     }
 
     let audit = health::audited(vault, Depth::QuotesOf(&ours))?;
@@ -188,4 +178,23 @@ pub(super) fn check(vault: &mut Vault, staged: &Staged, exchange: &Exchange, all
                 .with_details(json!(audit)))
         }
     }
+}
+
+pub(super) fn refuse_secret_sources(vault: &Vault, transactions: impl IntoIterator<Item = Hash>) -> Result<()> {
+    for id in transactions {
+        let transaction = vault.log.transaction(id)?;
+        for event in transaction.body.events.iter().filter(|_| transaction.body.kind != remember::KIND) {
+            let VaultEvent::SourceCaptured(capture) = event else { continue };
+            let what = format!("source {}", capture.source);
+            secrets::refuse(
+                format!("{} {}", capture.title, capture.uri),
+                &format!("the title or address of {what}"),
+                ALLOW,
+            )?;
+            for blob in BTreeSet::from_iter(event.blobs()) {
+                secrets::refuse_in_file(&vault.log.blob(blob)?, &what, ALLOW)?;
+            }
+        }
+    }
+    Ok(())
 }

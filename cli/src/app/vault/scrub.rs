@@ -67,7 +67,9 @@ impl Vault<'_> {
             self.mask_files(folder, |bytes| traces.out_of_copy(bytes))?;
         }
         for folder in SHARED {
-            self.mask_files(folder, |bytes| traces.out_of_file(bytes))?;
+            for path in self.mask_files(folder, |bytes| traces.out_of_file(bytes))? {
+                self.context.notice(format!("{path} is not in the log, but held what was purged. That is masked."));
+            }
         }
         transfer::renew_backups(self, &traces)?;
         lessons::reconcile(&self.disk, &mut new, self.stamp()?)?;
@@ -76,8 +78,9 @@ impl Vault<'_> {
         self.disk.write_durably(FINISHED_PURGES, self.log.cursor()?.purges.to_string().as_bytes())
     }
 
-    /// Masks the name and the bytes of each file, and leaves the rest of it.
-    fn mask_files(&self, folder: &str, masked: impl Fn(&[u8]) -> Vec<u8>) -> Result<()> {
+    /// Masks the name and the bytes of each file, and leaves the rest of it. Returns those that changed.
+    fn mask_files(&self, folder: &str, masked: impl Fn(&[u8]) -> Vec<u8>) -> Result<Vec<String>> {
+        let mut changed = Vec::new();
         for path in self.disk.every_file(folder)? {
             let is_the_logs = path == EVENTS || (names::folder(&path) == segments::FOLDER && path.ends_with(".seg"));
             let Some(bytes) = (!is_the_logs).then(|| self.disk.read(&path)).transpose()?.flatten() else { continue };
@@ -89,7 +92,8 @@ impl Vault<'_> {
             if wanted != path {
                 self.disk.rename_beside(&path, &wanted)?;
             }
+            changed.extend((clean != bytes).then_some(wanted));
         }
-        Ok(())
+        Ok(changed)
     }
 }

@@ -93,7 +93,7 @@ impl View for Purged {
         }
         if !self.applied {
             screen.line(
-                "Nothing is changed yet. --yes does it, in files set aside and backups too. It cannot be undone.",
+                "Nothing is changed yet. --yes does it, in the other files of wiki/ and in backups too. It cannot be undone.",
             );
         }
     }

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::write::ELSEWHERE;
 use super::{HandEdit, Saved};
 use crate::events::{Action, PageId, VaultEvent};
 use crate::log::Origin;
@@ -72,7 +73,7 @@ fn lines_of(text: &str) -> HashSet<&str> {
 pub(super) fn of(log: &VaultLog, edit: &HandEdit, device: u64) -> Result<Base> {
     let bytes = edit.bytes.as_deref().unwrap_or_default();
     let Some((page, given)) = edit.base.filter(|(_, given)| given.content.is_some()) else {
-        return left_behind(log, edit, &Version::of(bytes));
+        return left_behind(log, edit, &Version::of(bytes), device);
     };
     if given.content == Some(Hash::of(bytes)) {
         return Ok(Base::AsGiven);
@@ -88,11 +89,38 @@ pub(super) fn of(log: &VaultLog, edit: &HandEdit, device: u64) -> Result<Base> {
     } else {
         before_unseen_lines(log, &history, &saved, &ours, edit.saved, device)?
     };
-    Ok(found.filter(|found| found.at != given.at).map_or(Base::AsGiven, |found| Base::Earlier(page, found)))
+    let Some(found) = found.filter(|found| found.at != given.at) else { return Ok(Base::AsGiven) };
+    Ok(Base::Earlier(page, last_save_from(log, page, found, edit, device)?))
+}
+
+/// An editor that has not reloaded saves again and again, and each save is a change to the one before it.
+fn last_save_from(
+    log: &VaultLog,
+    page: PageId,
+    mut read: RevisionRef,
+    edit: &HandEdit,
+    device: u64,
+) -> Result<RevisionRef> {
+    for pair in log.revisions(page)?.windows(2).filter(|_| edit.saved == Saved::AnyTime) {
+        if pair[0].at <= read.at || pair[1].content.is_none() {
+            continue;
+        }
+        let entry = log.entry(pair[1].at.id)?;
+        let is_typed_here =
+            entry.origin == Origin::Capture && entry.device == device && !entry.summary.ends_with(ELSEWHERE);
+        if is_typed_here
+            && entry.undoes.is_empty()
+            && log.outcome(&pair[1])?.base == [read.at.id]
+            && !log.is_undone(entry.position.id)?
+        {
+            read = pair[1];
+        }
+    }
+    Ok(read)
 }
 
 /// The file is where no page is, though one may have been.
-fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version) -> Result<Base> {
+fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version, device: u64) -> Result<Base> {
     for page in edit.base.map(|(page, _)| page).into_iter().chain(log.pages_ever_at(&edit.path)?) {
         let history = log.revisions(page)?;
         let Some(last) = history.last() else { continue };
@@ -104,14 +132,19 @@ fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version) -> Result<Base>
         }
         let Some(likest) = closest(log, here.iter().rev().take(MAX_COMPARED), saved)? else { continue };
         let marked = if saved.is_marked() { closest_with_marks(log, &here, saved)? } else { None };
-        if marked.is_none() && !saved.descends_from(&Version::at(log, &likest)?) {
+        let has_moved = log.home_of(page)?.revision.is_some();
+        // A new note from the same template, at a path that was given up, has most of the old one's lines too.
+        let is_same = match has_moved {
+            true => here.last().is_some_and(|last| last.content == edit.bytes.as_ref().map(Hash::of)),
+            false => saved.descends_from(&Version::at(log, &likest)?),
+        };
+        if marked.is_none() && !is_same {
             continue;
         }
-        let has_moved = log.home_of(page)?.revision.is_some();
         let was_deleted = matches!(log.page_event(last)?, VaultEvent::PageWritten(write) if write.source.is_none());
         let was_taken_back = marked.is_some() && !was_deleted;
         return Ok(match has_moved || was_taken_back {
-            true => Base::Earlier(page, marked.unwrap_or(likest)),
+            true => Base::Earlier(page, last_save_from(log, page, marked.unwrap_or(likest), edit, device)?),
             false => Base::Gone(page, *last),
         });
     }

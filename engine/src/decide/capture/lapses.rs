@@ -67,11 +67,20 @@ pub fn take_back_echoes(log: &VaultLog, arrived: &[Hash], stamp: Stamp) -> Resul
     let mut echoes = Vec::new();
     for id in arrived.iter().take_while(|_| log.has_diverged().unwrap_or(false)) {
         let transaction = log.transaction(*id)?;
-        let outcomes = transaction.body.events.iter().filter_map(VaultEvent::outcome);
-        for outcome in outcomes.filter(|_| transaction.body.origin != Origin::Capture) {
-            let content = outcome.revision.as_ref().map(|revision| revision.content);
-            for same in log.revisions(outcome.page)?.iter().filter(|revision| revision.content == content) {
-                let is_ours = !arrived.contains(&same.at.id) && is_edit_of(log, same, stamp.device)?;
+        for event in &transaction.body.events {
+            let Some(outcome) = event.outcome() else { continue };
+            let is_rename = matches!(event, VaultEvent::PageWritten(write) if write.renamed_from.is_some());
+            let (content, mut alike) = (outcome.revision.as_ref().map(|revision| revision.content), Vec::new());
+            if transaction.body.origin != Origin::Capture {
+                alike.extend(log.revisions(outcome.page)?.into_iter().filter(|revision| revision.content == content));
+            }
+            // To a syncer a rename is one file that goes and another that comes.
+            for page in log.pages_ever_at(&outcome.path)?.into_iter().filter(|_| is_rename) {
+                let echo = if page == outcome.page { None } else { content };
+                alike.extend(log.revisions(page)?.into_iter().filter(|revision| revision.content == echo));
+            }
+            for same in alike {
+                let is_ours = !arrived.contains(&same.at.id) && is_edit_of(log, &same, stamp.device)?;
                 if is_ours && !log.is_undone(same.at.id)? && !log.follows(*id, same.at.id)? {
                     echoes.push(same.at.id);
                 }

@@ -120,6 +120,16 @@ pub fn record(log: &mut VaultLog, edits: &[HandEdit], person: &str, mut stamp: S
         }
     }
     merge::merge(log, &unsettled, own())?.map(|draft| log.stage(draft)).transpose()?;
+    for edit in
+        edits.iter().filter(|edit| edit.base.is_none() && edit.bytes.is_some() && names::is_markdown(&edit.path))
+    {
+        if !recorded.notices.iter().any(|notice| notice.contains(&edit.path)) && log.listing_at(&edit.path)?.is_none() {
+            let path = &edit.path;
+            recorded
+                .notices
+                .push(format!("{path} had only headings and withdrawn text, so it is gone. `lore log` has it."));
+        }
+    }
     relink::mend(log, &merged, own())?.map(|draft| log.stage(draft)).transpose()?;
     Ok(recorded)
 }

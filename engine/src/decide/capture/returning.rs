@@ -1,7 +1,7 @@
 //! Knows a block that a person did not type, but brought back or brought over, and gives it the supports that it had.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::HandEdit;
 use crate::events::{Evidence, PageId, Support};
@@ -9,6 +9,7 @@ use crate::log::Origin;
 use crate::page::{Piece, citations, has_same_substance, match_key};
 use crate::settle::History;
 use crate::state::Liveness;
+use crate::text::words;
 use crate::{Result, VaultLog};
 
 /// How many other pages a block is looked for on, for each kind of reason to look.
@@ -52,7 +53,42 @@ impl Known {
         piece: &Piece,
         listed: &[Evidence],
     ) -> Result<Option<&Past>> {
-        let (key, mut pages) = (match_key(piece), vec![page]);
+        let (key, pages) = (match_key(piece), self.pages_for(log, page, piece, listed)?);
+        let pasts = pages.iter().filter_map(|page| self.by_page[page].get(&key)).flatten();
+        let mut pasts = pasts.filter(|past| has_same_substance(&past.piece, piece));
+        let is_alive = |past: &&Past| past.standing.iter().any(|support| support.ground.keeps_alive());
+        Ok(pasts.clone().find(is_alive).or(pasts.find(|past| !past.ended.is_empty())))
+    }
+
+    /// What stands behind the cited blocks of other pages that `piece` has the citation and most of the words of.
+    pub(super) fn cited_elsewhere(
+        &mut self,
+        log: &VaultLog,
+        page: PageId,
+        piece: &Piece,
+        listed: &[Evidence],
+    ) -> Result<Vec<Support>> {
+        let mut labels = citations::labels(&piece.text);
+        labels.retain(|label| !listed.iter().any(|item| item.id == *label));
+        if labels.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (pages, own) = (self.pages_for(log, page, piece, listed)?, words(&piece.text));
+        let is_in_it = |past: &&Past| {
+            let has_most = |theirs: BTreeSet<_>| 2 * theirs.intersection(&own).count() >= theirs.len();
+            citations::labels(&past.piece.text).iter().any(|label| labels.contains(label))
+                && has_most(words(&past.piece.text))
+        };
+        let pasts = pages.iter().flat_map(|page| self.by_page[page].values()).flatten().filter(is_in_it);
+        let mut found: Vec<Support> = pasts.flat_map(|past| past.standing.iter().chain(&past.ended)).cloned().collect();
+        found.retain(|support| support.ground.keeps_alive() && support.ground.source().is_some());
+        found.sort_by(|a, b| (a.ground.source(), &a.outlived).cmp(&(b.ground.source(), &b.outlived)));
+        Ok(found)
+    }
+
+    /// The pages that `piece` may have come from, with their blocks read.
+    fn pages_for(&mut self, log: &VaultLog, page: PageId, piece: &Piece, listed: &[Evidence]) -> Result<Vec<PageId>> {
+        let mut pages = vec![page];
         if piece.kind.is_content() && !piece.kind.is_front_matter() {
             let labels = citations::labels(&piece.text);
             for label in &labels {
@@ -61,7 +97,7 @@ impl Known {
                     None => self.listing(log, label)?,
                 });
             }
-            if !labels.is_empty() || key.len() >= MIN_TELLING_BYTES {
+            if !labels.is_empty() || match_key(piece).len() >= MIN_TELLING_BYTES {
                 pages.extend(&self.edited);
             }
         }
@@ -70,10 +106,7 @@ impl Known {
                 place.insert(blocks_of(log, *page)?);
             }
         }
-        let pasts = pages.iter().filter_map(|page| self.by_page[page].get(&key)).flatten();
-        let mut pasts = pasts.filter(|past| has_same_substance(&past.piece, piece));
-        let is_alive = |past: &&Past| past.standing.iter().any(|support| support.ground.keeps_alive());
-        Ok(pasts.clone().find(is_alive).or(pasts.find(|past| !past.ended.is_empty())))
+        Ok(pages)
     }
 
     /// The pages whose evidence has this id.

@@ -1,8 +1,8 @@
 //! One hand edit as a write: which blocks it keeps, and what stands behind the new ones.
 
-use super::HandEdit;
 use super::base::Base;
 use super::returning::Known;
+use super::{HandEdit, Saved};
 use crate::decide::edit::PageEdit;
 use crate::events::{
     Action, Attachment, BlockId, Evidence, Ground, PageId, Quote, Revision, Support, VaultEvent, by_block,
@@ -11,8 +11,11 @@ use crate::log::{Draft, Origin, Stamp};
 use crate::page::{Document, Piece, citations};
 use crate::settle::History;
 use crate::state::{Liveness, RevisionRef, standing_after};
-use crate::text::{decode, names};
+use crate::text::{decode, names, words};
 use crate::{Hash, Result, VaultDraft, VaultLog};
+
+/// Ends the summary of an edit that a file syncer brought.
+pub(super) const ELSEWHERE: &str = ", elsewhere";
 
 /// `None` if the file is the revision that it was read from. Otherwise the page may need settling afterwards.
 pub(super) fn draft(
@@ -32,7 +35,8 @@ pub(super) fn draft(
         (None, _) if names::is_markdown(path) => "Wrote",
         _ => "Edited",
     };
-    let mut draft = Draft::new(stamp, "edit", format!("{verb} {path} by hand"));
+    let place = if edit.saved == Saved::AnyTime { "" } else { ELSEWHERE };
+    let mut draft = Draft::new(stamp, "edit", format!("{verb} {path} by hand{place}"));
     draft.origin = Origin::Capture;
     if !names::is_markdown(path) {
         let content = bytes.as_deref().map(|bytes| draft.add_blob(bytes));
@@ -128,6 +132,13 @@ fn support_new_blocks(
             supports = quotes_ahead_of_the_log(log, liveness, edit, &piece, listed)?;
         }
         if supports.is_empty() {
+            supports = ended_supports_of_its_words(liveness, edit, &piece)?;
+        }
+        if supports.is_empty() {
+            for origin in known.cited_elsewhere(log, edit.before.id, &piece, listed)? {
+                let sources = origin.ground.source().into_iter().map(String::from).collect();
+                edit.support(vec![piece.id], Ground::Rewording { sources }, origin.outlived);
+            }
             authored.push(piece.id)
         } else {
             returned.push(piece.id)
@@ -139,6 +150,21 @@ fn support_new_blocks(
         edit.support(authored, Ground::Author, Vec::new());
     }
     Ok(())
+}
+
+/// A stale buffer may add a word to a block that has been withdrawn since. That brings nothing back.
+fn ended_supports_of_its_words(liveness: &Liveness, edit: &PageEdit, piece: &Piece) -> Result<Vec<Support>> {
+    let Some(old) = edit.predecessor_of(piece.id) else { return Ok(Vec::new()) };
+    let ([old_words, new_words], mut ended) = ([old, piece].map(|piece| words(&piece.text)), Vec::new());
+    if old_words.is_subset(&new_words) && 2 * new_words.len() <= 3 * old_words.len() {
+        for support in edit.before.supports.iter().filter(|it| it.blocks.contains(&old.id) && it.ground.keeps_alive()) {
+            if !liveness.has_ended(support)? {
+                return Ok(Vec::new());
+            }
+            ended.push(support.clone());
+        }
+    }
+    Ok(ended)
 }
 
 /// A file syncer may bring a page before the segment with its source. No person types evidence into front matter,

@@ -8,7 +8,7 @@ use crate::log::letters::{Alphabet, Letter, Reading, to_mask};
 /// The letters before a secret that show a shorter start of it to be the secret's, and not another word's.
 const LEAD_LETTERS: usize = 8;
 /// Without those, this much of it must stand at an ellipsis, and this much at the end of a name.
-const MIN_BYTES_AT_ELLIPSIS: usize = 8;
+const MIN_BYTES_AT_ELLIPSIS: usize = 12;
 const MIN_BYTES_IN_NAME: usize = 24;
 /// No shorter name was cut.
 const MIN_NAME_BYTES: usize = 36;

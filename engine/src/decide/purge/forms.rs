@@ -21,6 +21,10 @@ const MIN_BYTES: usize = 8;
 const MIN_BYTES_WITH_PUNCTUATION: usize = 6;
 /// A line of a longer secret, such as a key, is one itself from this length on.
 const MIN_LINE_BYTES: usize = 20;
+/// Fewer letters than this may be an ordinary word or two.
+const MAX_PROSE_BYTES: usize = 18;
+/// A line break in a secret becomes a space where the lines are joined, as in a title.
+const REFLOWED_BREAKS: u32 = 2;
 /// What every compiled page says. Purging it would stop them from being written.
 const OWN_WORDS: &str = "schema_version quote_sha256 snapshot_id source_id lore://source/src_ /snapshot/snp_ timestamp \
     generated resource description ## evidence confidence superseded_by supersedes merge_key synthesis playbook decision analysis";
@@ -61,9 +65,10 @@ pub struct Forms {
 
 impl Forms {
     pub(super) fn of(secret: &str) -> Result<Self> {
-        let (alphabet, min_bytes) = match Alphabet::Letters.letters(secret.as_bytes(), Reading::AsWritten).len() {
-            ..MIN_BYTES => (Alphabet::Punctuation, MIN_BYTES_WITH_PUNCTUATION),
-            _ => (Alphabet::Letters, MIN_BYTES),
+        let plain = Alphabet::Letters.letters(secret.as_bytes(), Reading::AsWritten);
+        let (alphabet, min_bytes) = match plain.len() < MIN_BYTES || is_a_word(&plain) {
+            true => (Alphabet::Punctuation, MIN_BYTES_WITH_PUNCTUATION),
+            false => (Alphabet::Letters, MIN_BYTES),
         };
         let mut letters = Vec::from(READINGS.map(|reading| alphabet.letters(secret.as_bytes(), reading)));
         let others = long_lines(secret).map(String::from).chain([names::slug(secret).replace('-', "")]);
@@ -75,7 +80,7 @@ impl Forms {
             form.len() >= min_bytes && !own_words.contains(form) && form.bytes().any(|byte| byte != FILLER)
         });
 
-        let mut stops = 0;
+        let mut stops = if could_be_prose(&plain) { 0 } else { REFLOWED_BREAKS };
         alphabet.each_letter(secret.as_bytes(), Reading::AsWritten, |letter| stops += letter.stops);
         Ok(Self {
             spellings: in_any_encoding(&spellings(secret))?,
@@ -111,6 +116,17 @@ impl Forms {
     }
 }
 
+/// `Production!!` is a secret, and `production` is not.
+fn is_a_word(letters: &str) -> bool {
+    letters.len() < MAX_PROSE_BYTES && letters.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// So is `Summer2024`, and `summer 2024` is not.
+fn could_be_prose(letters: &str) -> bool {
+    let runs = letters.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    letters.len() < MAX_PROSE_BYTES && runs.count() <= 2
+}
+
 fn long_lines(secret: &str) -> impl Iterator<Item = &str> {
     secret.lines().map(str::trim).filter(|line| line.len() >= MIN_LINE_BYTES)
 }
@@ -127,12 +143,13 @@ fn spellings(secret: &str) -> BTreeSet<String> {
         one_line(secret),
         escape_markdown(secret),
         html_escape::encode_quoted_attribute(secret).into(),
-        names::slug(secret),
+        hex::encode(secret),
         names::as_destination(secret),
         utf8_percent_encode(secret, PATH).to_string(),
         component.replace("%20", "+"),
         component,
     ]);
+    texts.extend(Some(names::slug(secret)).filter(|slug| !is_a_word(slug)));
     texts.extend(long_lines(secret).map(String::from));
     // Base64 takes three bytes at a time, so the secret has a form for each place that it can start at.
     for skipped in 0..3 {

@@ -11,6 +11,7 @@ use unicode_normalization::char::is_combining_mark;
 const MAX_MARKUP_BYTES: usize = 2048;
 /// Letters that stand further apart than this are not parts of one thing.
 const MAX_GAP_CHARS: u32 = 64;
+const MIN_RUN_BYTES: usize = 6;
 
 /// No one reading suits every text: `%41` may be a letter or three, and a secret may be inside a tag or around one.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,15 +36,17 @@ pub(crate) enum Alphabet {
 pub(crate) struct Letter {
     pub folded: char,
     pub span: Range<usize>,
-    /// How many marks stand before it that neither markup nor a line break would put there, such as a comma.
+    /// How much stands before it that neither markup nor a line break would put there: a comma, or spaces alone.
     pub stops: u32,
 }
 
 impl Alphabet {
     pub(crate) fn each_letter(self, bytes: &[u8], reading: Reading, mut visit: impl FnMut(Letter)) {
-        let (mut start, mut stops, mut gap) = (0, 0, 0);
+        let (mut start, mut stops, mut gap, mut spaces) = (0, 0, 0, 0);
         for chunk in bytes.utf8_chunks() {
-            let (text, mut at) = (chunk.valid(), 0);
+            // Bytes that are no text have a letter here and there by chance.
+            let is_noise = !chunk.invalid().is_empty() && chunk.valid().len() < MIN_RUN_BYTES;
+            let (text, mut at) = (chunk.valid(), if is_noise { chunk.valid().len() } else { 0 });
             while let Some((c, length)) = next_character(&text[at..], reading) {
                 let span = start + at..start + at + length;
                 at += length;
@@ -52,12 +55,13 @@ impl Alphabet {
                         visit(Letter {
                             folded: c,
                             span: span.clone(),
-                            stops: stops + u32::from(gap > MAX_GAP_CHARS) * 100,
+                            stops: stops + u32::from(gap > 0 && gap == spaces) + u32::from(gap > MAX_GAP_CHARS) * 100,
                         });
-                        (stops, gap) = (0, 0);
+                        (stops, gap, spaces) = (0, 0, 0);
                     } else {
                         stops += u32::from(!is_layout(c) && !"-=+|>\"'’#&".contains(c));
                         gap += 1;
+                        spaces += u32::from(c == ' ');
                     }
                 };
                 match c.is_ascii() {
@@ -139,13 +143,13 @@ impl Reading {
     }
 }
 
-/// The character that `text` starts with, and how many bytes write it. Markup reads as a space.
+/// The character that `text` starts with, and how many bytes write it. Markup reads as a line break.
 fn next_character(text: &str, reading: Reading) -> Option<(char, usize)> {
     let first = text.chars().next()?;
     let near = || &text[..text.floor_char_boundary(MAX_MARKUP_BYTES)];
     let special = match first {
         '\\' | '%' | '&' if reading != Reading::AsWritten => unescaped(near()),
-        '<' | '[' | ']' if reading == Reading::Displayed => markup(near()).map(|length| (' ', length)),
+        '<' | '[' | ']' if reading == Reading::Displayed => markup(near()).map(|length| ('\n', length)),
         _ => None,
     };
     special.or(Some((first, first.len_utf8())))
@@ -154,7 +158,14 @@ fn next_character(text: &str, reading: Reading) -> Option<(char, usize)> {
 fn unescaped(text: &str) -> Option<(char, usize)> {
     let hex = |digits: Range<usize>| u32::from_str_radix(text.get(digits)?, 16).ok();
     match text.as_bytes() {
-        [b'\\', b'n' | b'r' | b't', ..] => Some((' ', 2)),
+        [b'\\', b'n' | b'r' | b't', ..] => Some(('\n', 2)),
+        // What was escaped is escaped again when it is quoted, put in another address, or shown on a web page.
+        [b'\\', b'\\', b'n' | b'u' | b'x', ..] => unescaped(&text[1..]).map(|(c, length)| (c, length + 1)),
+        [b'%', b'2', b'5', ..] if hex(3..5).is_some_and(|code| code < 128) => Some((char::from_u32(hex(3..5)?)?, 5)),
+        [b'&', b'a', b'm', b'p', b';', rest @ ..] if rest.iter().take(8).any(|byte| *byte == b';') => {
+            let inner = unescaped(&format!("&{}", &text[5..text.floor_char_boundary(13)]));
+            inner.map(|(c, length)| (c, length + 4)).or(Some(('&', 5)))
+        }
         [b'\\', b'\\', ..] => Some(('\\', 2)),
         [b'\\', b'x', ..] => Some((char::from_u32(hex(2..4)?)?, 4)),
         [b'\\', b'u', ..] => {
