@@ -27,7 +27,7 @@ pub(super) fn take_in(history: &History, blocks: Vec<Showing>) -> Result<Vec<Sho
         let is_top = block.piece.kind == BlockKind::Heading && heading_level(&block.piece.text) == 1;
         // Sections are told by the page that a block was written on, where its top heading was no section.
         let section = sections.entry(history.writes[block.home].page()).or_default();
-        if block.piece.kind == BlockKind::Heading {
+        if block.opens_a_section() {
             *section = if is_top { String::new() } else { match_key(&block.piece).replace('#', "") };
         }
         block.section.clone_from(section);

@@ -26,6 +26,13 @@ pub(super) struct Showing {
     pub section: String,
 }
 
+impl Showing {
+    /// A heading that was purged opens none.
+    pub(super) fn opens_a_section(&self) -> bool {
+        self.piece.kind == BlockKind::Heading && !self.piece.text.bytes().all(|byte| byte == FILLER)
+    }
+}
+
 impl Shown {
     /// The supports of the blocks in `revision`, each twin's going to the block that it shows as.
     pub(super) fn supports_of(&self, revision: &Revision) -> Vec<Support> {
@@ -167,8 +174,7 @@ pub(super) fn show(history: &History) -> Result<Shown> {
 fn name_sections(blocks: &mut [Showing]) {
     let (mut section, mut top) = (String::new(), None);
     for block in blocks {
-        // A heading that was purged no longer is one.
-        if block.piece.kind == BlockKind::Heading && !block.piece.text.bytes().all(|byte| byte == FILLER) {
+        if block.opens_a_section() {
             section = match_key(&block.piece);
             if heading_level(&block.piece.text) == 1 && *top.get_or_insert_with(|| section.clone()) == section {
                 section.clear();
@@ -178,9 +184,23 @@ fn name_sections(blocks: &mut [Showing]) {
     }
 }
 
-/// Equal blocks in one section that were written apart show as one. Equal blocks written together stay two.
+/// The lines that a paragraph or an item was written from, if it cites any.
+fn quoted_place<'a>(history: &'a History, block: &Showing) -> Option<[&'a str; 3]> {
+    let supports = &history.writes[history.adders[&block.piece.id]].event.supports;
+    let is_prose = matches!(block.piece.kind, BlockKind::Paragraph | BlockKind::ListItem);
+    supports.iter().filter(|support| is_prose && support.blocks.contains(&block.piece.id)).find_map(|support| {
+        match &support.ground {
+            Ground::Quote(quote) => Some(quote.evidence.place()),
+            _ => None,
+        }
+    })
+}
+
+/// Equal blocks that were written apart show as one, if they are in one section or quote the same lines. Equal blocks
+/// written together stay two.
 fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
     let (mut joined, mut firsts, mut heading) = (Vec::<Showing>::new(), HashMap::new(), String::new());
+    let mut quoted = HashMap::new();
     for block in blocks {
         let key = match_key(&block.piece);
         let joins = match block.piece.kind {
@@ -189,7 +209,12 @@ fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
         };
         // A row means what its own table says, however it reads.
         let table = (block.piece.kind == BlockKind::TableRow).then(|| history.birthplace(block.piece.id));
-        let first = *firsts.entry((block.section.clone(), key, table)).or_insert(joined.len());
+        let same_quote =
+            quoted_place(history, &block).map(|place| *quoted.entry((place, key.clone())).or_insert(joined.len()));
+        let in_section =
+            *firsts.entry((block.section.clone(), key.clone(), table)).or_insert(same_quote.unwrap_or(joined.len()));
+        let first = same_quote.map_or(in_section, |at| at.min(in_section));
+        quoted.extend(quoted_place(history, &block).map(|place| ((place, key), first)));
         let apart = |a: BlockId, b: BlockId| !history.writes[history.adders[&a]].shows(b);
         match joined.get_mut(first) {
             Some(first)

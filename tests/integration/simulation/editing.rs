@@ -1,5 +1,6 @@
 //! What a simulated person does in an editor.
 
+use lore_engine::Hash;
 use lore_engine::decide::merge::merge;
 use lore_engine::events::PageId;
 
@@ -11,6 +12,8 @@ pub struct Buffer {
     page: PageId,
     path: String,
     text: String,
+    /// The transactions that its earlier saves made.
+    saves: Vec<Hash>,
 }
 
 impl Actor<'_> {
@@ -62,9 +65,15 @@ impl Actor<'_> {
 
     /// Opens a page, or saves the one that is open, whatever has happened to it meanwhile.
     pub(super) fn use_editor(&mut self) -> Option<Deed> {
-        let Some(Buffer { page, path, text }) = self.editor.take() else {
+        // To save again what was lost or undone is to write it anew.
+        let log = &self.world.log;
+        let stands = |buffer: &Buffer| {
+            buffer.saves.iter().all(|id| log.position(*id).unwrap().is_some() && !log.is_undone(*id).unwrap())
+        };
+        let Some(Buffer { page, path, text, mut saves }) = self.editor.take().filter(stands) else {
             let page = self.page()?;
-            *self.editor = Some(Buffer { page: page.id, text: self.world.text(&page.path)?, path: page.path });
+            *self.editor =
+                Some(Buffer { page: page.id, text: self.world.text(&page.path)?, path: page.path, saves: Vec::new() });
             return None;
         };
         // To save over another page, or over none, is to write a new one.
@@ -82,7 +91,8 @@ impl Actor<'_> {
         // To replace a typed line with wholly new words gives the same file as never to have seen it, so both may stay.
         deed.corrects.retain(|number| self.oracle.writers(*number).all(|writer| writer.source.is_some()));
         let transactions = self.world.save(&path, &text);
-        *self.editor = self.dice.one_in(2).then_some(Buffer { page, path, text });
+        saves.extend(&transactions);
+        *self.editor = self.dice.one_in(2).then_some(Buffer { page, path, text, saves });
         let undoes = transactions.iter().flat_map(|id| self.world.log.entry(*id).unwrap().undoes).collect();
         Some(Deed { transaction: *transactions.last()?, undoes, ..deed })
     }

@@ -20,7 +20,9 @@ use self::device::{Device, unsettled};
 use self::oracle::Oracle;
 use lore_world::World;
 
-const QUICK_SEEDS: Range<u64> = 0..24;
+const QUICK_SEEDS: Range<u64> = 0..20;
+/// Each of these has shown a text twice, or a corrected one.
+const TELLING_SEEDS: [u64; 5] = [115, 558, 669, 1677, 1854];
 /// Far more than news needs to reach five devices that each hear from one other.
 const MAX_ROUNDS: usize = 40;
 
@@ -94,6 +96,14 @@ impl Simulation {
         let (mut replay, mut pool) = (World::empty(), Pool::default());
         pool.add(&self.devices[0].whole_log());
         replay.log.take_in(&pool).unwrap();
+        // A new clone may extend a purge, as any device may, and the others then hear of that.
+        if replay.log.purge_ids().count() > self.devices[0].world.log.purge_ids().count() {
+            self.devices[0].inbox.push(replay.exported());
+            self.devices[0].read_inbox();
+            self.devices[0].world.log.commit().unwrap();
+            self.converge();
+            replay.receive(&[self.devices[0].whole_log()]);
+        }
         let due = unsettled(&replay).map(|draft| draft.events);
         assert!(due.is_none(), "a page is not settled: {due:?}");
         let paths: Vec<_> = replay.log.listings().unwrap().iter().map(|page| names::fold(&page.path)).collect();
@@ -132,10 +142,11 @@ fn passes(seed: u64) -> bool {
 
 #[test]
 fn devices_converge_and_lose_nothing() {
-    let seeds = std::env::var("LORE_SEEDS").map_or(QUICK_SEEDS, |range| {
+    let quick = QUICK_SEEDS.chain(TELLING_SEEDS).collect();
+    let seeds: Vec<u64> = std::env::var("LORE_SEEDS").map_or(quick, |range| {
         let (first, end) = range.split_once("..").expect("LORE_SEEDS is a range, such as 0..2000");
-        first.parse().unwrap()..end.parse().unwrap()
+        (first.parse().unwrap()..end.parse().unwrap()).collect()
     });
-    let failed: Vec<u64> = seeds.filter(|seed| !passes(*seed)).collect();
+    let failed: Vec<u64> = seeds.into_iter().filter(|seed| !passes(*seed)).collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }

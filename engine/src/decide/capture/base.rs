@@ -121,6 +121,8 @@ fn last_save_from(
 
 /// The file is where no page is, though one may have been.
 fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version, device: u64) -> Result<Base> {
+    // Several pages may have been here. The one with the file's marks counts before one that only has its lines.
+    let mut alike = None;
     for page in edit.base.map(|(page, _)| page).into_iter().chain(log.pages_ever_at(&edit.path)?) {
         let history = log.revisions(page)?;
         let Some(last) = history.last() else { continue };
@@ -143,12 +145,16 @@ fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version, device: u64) ->
         }
         let was_deleted = matches!(log.page_event(last)?, VaultEvent::PageWritten(write) if write.source.is_none());
         let was_taken_back = marked.is_some() && !was_deleted;
-        return Ok(match has_moved || was_taken_back {
+        let found = match has_moved || was_taken_back {
             true => Base::Earlier(page, last_save_from(log, page, marked.unwrap_or(likest), edit, device)?),
             false => Base::Gone(page, *last),
-        });
+        };
+        if marked.is_some() {
+            return Ok(found);
+        }
+        alike.get_or_insert(found);
     }
-    Ok(Base::AsGiven)
+    Ok(alike.unwrap_or(Base::AsGiven))
 }
 
 /// The first of those that differ from `saved` in the fewest lines.
