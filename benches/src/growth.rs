@@ -1,11 +1,9 @@
 //! Ten times the input may cost about ten times as much, and no more.
 
-use std::time::Instant;
-
 use lore_tests::Lore;
 
 use crate::corpus::{self, with_linked_pages, with_notes};
-use crate::measure::{median, milliseconds};
+use crate::measure::{median, milliseconds, seconds_and_megabytes};
 
 /// Ingests ten times as much. Time and memory may grow in line with that, with half again for noise.
 fn growth(name: &str, sizes: [usize; 2], prepare: impl Fn(usize) -> Lore) -> bool {
@@ -20,21 +18,8 @@ fn growth(name: &str, sizes: [usize; 2], prepare: impl Fn(usize) -> Lore) -> boo
     time <= 15.0 && memory <= 15.0
 }
 
-/// Seconds, and peak megabytes as GNU `time` reports them.
 fn ingest_cost(lore: &Lore) -> (f64, f64) {
-    let (inner, start) = (lore.command(&["ingest", "notes", "--apply"]), Instant::now());
-    let output = lore
-        .sealed("time")
-        .args(["-f", "%M"])
-        .arg(inner.get_program())
-        .args(inner.get_args())
-        .output()
-        .expect("GNU time is installed");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    (
-        start.elapsed().as_secs_f64(),
-        String::from_utf8_lossy(&output.stderr).trim().parse::<f64>().expect("kilobytes") / 1024.0,
-    )
+    seconds_and_megabytes(lore, &["ingest", "notes", "--apply"])
 }
 
 fn with_one_file(binary: &str, bytes: usize) -> Lore {

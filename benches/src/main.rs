@@ -5,6 +5,7 @@
 mod corpus;
 mod growth;
 mod jobs;
+mod meaning;
 mod measure;
 mod plot;
 mod scale;
@@ -15,7 +16,7 @@ use std::process::ExitCode;
 /// Each prints its figures, and returns whether it met its target.
 type Benchmark = fn(&str) -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 7] = [
+const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("scale", scale::scale),
     ("withdraw", versus::withdraw),
     ("sync", versus::sync),
@@ -23,6 +24,8 @@ const BENCHMARKS: [(&str, Benchmark); 7] = [
     ("size", growth::size),
     ("files", growth::files),
     ("links", growth::links),
+    ("meaning", meaning::reading),
+    ("embedder", meaning::embedding),
 ];
 
 fn main() -> ExitCode {

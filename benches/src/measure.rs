@@ -35,3 +35,20 @@ pub(crate) fn bytes_under(path: &Path) -> f64 {
         Err(_) => path.metadata().unwrap().len() as f64,
     }
 }
+
+/// Seconds, and peak megabytes as GNU `time` reports them.
+pub(crate) fn seconds_and_megabytes(lore: &Lore, args: &[&str]) -> (f64, f64) {
+    let (inner, start) = (lore.command(args), Instant::now());
+    let output = lore
+        .sealed("time")
+        .args(["-f", "%M"])
+        .arg(inner.get_program())
+        .args(inner.get_args())
+        .output()
+        .expect("GNU time is installed");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    (
+        start.elapsed().as_secs_f64(),
+        String::from_utf8_lossy(&output.stderr).trim().parse::<f64>().expect("kilobytes") / 1024.0,
+    )
+}

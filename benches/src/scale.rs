@@ -8,9 +8,9 @@ use lore_engine::{VaultLog, events::VaultEvent};
 use lore_projections::disk::Disk;
 use lore_projections::files::Files;
 use lore_projections::links::Links;
-use lore_projections::search::Search;
+use lore_projections::search::Index;
 use lore_projections::segments::Segments;
-use lore_projections::usage::Usage;
+use lore_projections::usage::UsageFigures;
 use lore_projections::{Cache, Projection};
 use lore_tests::{Lore, text};
 use lore_world::World;
@@ -93,8 +93,8 @@ fn projections(lore: &Lore, note: &mut impl FnMut(&'static str, bool, f64)) {
         note("rebuild segments", true, timed(segments));
         note("rebuild files", false, timed(|| Files::new(&disk, &mut cache).unwrap().rebuild(&log).unwrap()));
         note("rebuild links", false, timed(|| Links(&mut cache).rebuild(&log).unwrap()));
-        note("rebuild usage", false, timed(|| Usage(&mut cache).rebuild(&device).unwrap()));
-        note("rebuild search", false, timed(|| Search::open(&disk.path("search")).rebuild(&log).unwrap()));
+        note("rebuild usage", false, timed(|| UsageFigures(&mut cache).rebuild(&device).unwrap()));
+        note("rebuild search", false, timed(|| Index::open(disk.path("search")).rebuild(&log).unwrap()));
     }
 }
 

@@ -1,23 +1,13 @@
-//! The `lore` command. [`run`] is its only public item: the interface is the command line and its JSON.
+//! The front ends of `lore`: the command line, the MCP server, agents' hooks and the dashboard. [`run`] starts one of them.
 //!
-//! `app` holds the use cases, each from a typed request to a typed reply. `collect`, `convert`, `compiler`,
-//! `model` and `git` are its adapters. `commands`, `mcp` and `dashboard` are the front ends, and hold no rules.
+//! Each parses a request, calls a use case of `lore_app`, and shows its reply. None holds a rule.
 
-mod app;
-mod child;
-mod collect;
 mod commands;
-mod compiler;
-mod config;
-mod context;
-mod convert;
 mod dashboard;
-mod git;
-mod http;
+mod hooks;
 mod mcp;
-mod model;
-mod model_cache;
+mod split;
 
 pub use commands::run;
 #[doc(hidden)]
-pub use context::{Clock, fix_clock};
+pub use lore_app::context::clock::{Clock, fix_clock};

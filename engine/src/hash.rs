@@ -64,8 +64,8 @@ impl<'de> Deserialize<'de> for Hash {
             let bytes = hex::decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
             return Self::from_slice(&bytes).ok_or_else(|| de::Error::custom("a hash has 64 digits"));
         }
-        struct Bytes;
-        impl de::Visitor<'_> for Bytes {
+        struct HashVisitor;
+        impl de::Visitor<'_> for HashVisitor {
             type Value = Hash;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -76,7 +76,7 @@ impl<'de> Deserialize<'de> for Hash {
                 Hash::from_slice(bytes).ok_or_else(|| E::invalid_length(bytes.len(), &self))
             }
         }
-        deserializer.deserialize_bytes(Bytes)
+        deserializer.deserialize_bytes(HashVisitor)
     }
 }
 
@@ -85,11 +85,11 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// An id in Lore's form: a prefix and twelve digits of the SHA-256 of `parts` joined by NUL.
-pub(crate) fn lore_id(prefix: &str, parts: &[&str]) -> String {
+pub fn lore_id(prefix: &str, parts: &[&str]) -> String {
     format!("{prefix}_{}", &sha256(parts.join("\0"))[..12])
 }
 
 /// An id for a page or a block, which stays below 2^53.
-pub(crate) fn small_id(bytes: &[u8]) -> u64 {
+pub fn small_id(bytes: &[u8]) -> u64 {
     Hash::of(bytes).0[..8].iter().fold(0, |id, byte| id << 8 | u64::from(*byte)) >> 12
 }

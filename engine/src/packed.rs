@@ -92,7 +92,7 @@ fn places<'a>(bytes: &'a [u8], mark: &'a [u8]) -> impl Iterator<Item = usize> + 
     bytes.windows(mark.len()).enumerate().filter(move |(_, at)| at[0] == mark[0] && *at == mark).map(|(start, _)| start)
 }
 
-pub(crate) fn is_archive(bytes: &[u8]) -> bool {
+pub fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(ZIP) || bytes.starts_with(GZIP)
 }
 

@@ -3,35 +3,38 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::log::FORMAT;
 use crate::text::{one_line, shorten};
-use crate::yaml;
+use crate::{PageType, yaml};
 
-const PAGE_TYPES: [&str; 9] =
-    ["concept", "entity", "decision", "playbook", "pattern", "synthesis", "source", "topic", "analysis"];
+const PAGE_TYPES: [PageType; 9] = [
+    PageType::Concept,
+    PageType::Entity,
+    PageType::Decision,
+    PageType::Playbook,
+    PageType::Pattern,
+    PageType::Synthesis,
+    PageType::Source,
+    PageType::Topic,
+    PageType::Analysis,
+];
+
+/// Stored profiles have these, though they never changed what lore does. They are passed over with no notice.
+const RETIRED: [&str; 4] = ["version", "okf_version", "merge", "compile.require_review"];
 
 /// The first is the default.
 const RAW_FALLBACKS: [&str; 3] = ["when_evidence_is_insufficient", "always", "never"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Profile {
-    version: u32,
-    okf_version: String,
-    pub page_types: Vec<String>,
-    pub merge: Merge,
-    pub query: Query,
-    pub compile: Compile,
-    pub usage: Usage,
-    pub audit: Audit,
+    pub page_types: Vec<PageType>,
+    pub query: QuerySettings,
+    pub compile: CompileSettings,
+    pub usage: UsageSettings,
+    pub audit: AuditSettings,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Merge {
-    pub strategy: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Query {
+pub struct QuerySettings {
     pub wiki_first: bool,
     pub raw_fallback: String,
     pub max_candidate_pages: u32,
@@ -40,22 +43,21 @@ pub struct Query {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Compile {
+pub struct CompileSettings {
     pub max_changes: u32,
     pub max_new_pages: u32,
     pub require_evidence: bool,
-    pub require_review: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Usage {
+pub struct UsageSettings {
     pub tracking_enabled: bool,
     pub store_question_text: bool,
     pub cold_after_days: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Audit {
+pub struct AuditSettings {
     pub require_evidence_for_active_pages: bool,
     pub check_broken_links: bool,
     pub check_orphan_pages: bool,
@@ -68,20 +70,17 @@ pub struct Audit {
 impl Default for Profile {
     fn default() -> Self {
         Self {
-            version: FORMAT,
-            okf_version: "0.2".into(),
-            page_types: PAGE_TYPES.map(String::from).into(),
-            merge: Merge { strategy: "upsert_first".into() },
-            query: Query {
+            page_types: PAGE_TYPES.into(),
+            query: QuerySettings {
                 wiki_first: true,
                 raw_fallback: RAW_FALLBACKS[0].into(),
                 max_candidate_pages: 20,
                 max_raw_evidence: 5,
                 minimum_wiki_score: 4.into(),
             },
-            compile: Compile { max_changes: 40, max_new_pages: 25, require_evidence: true, require_review: true },
-            usage: Usage { tracking_enabled: true, store_question_text: false, cold_after_days: 90 },
-            audit: Audit {
+            compile: CompileSettings { max_changes: 40, max_new_pages: 25, require_evidence: true },
+            usage: UsageSettings { tracking_enabled: true, store_question_text: false, cold_after_days: 90 },
+            audit: AuditSettings {
                 require_evidence_for_active_pages: true,
                 check_broken_links: true,
                 check_orphan_pages: true,
@@ -105,6 +104,9 @@ impl Profile {
         let mut ignored = Vec::new();
         for (pointer, value) in leaves(&given, String::new()) {
             let (key, mut attempt) = (shorten(&one_line(&pointer[1..].replace('/', ".")), 60), merged.clone());
+            if RETIRED.iter().any(|retired| key == *retired || key.starts_with(&format!("{retired}."))) {
+                continue;
+            }
             let Some(slot) = attempt.pointer_mut(&pointer) else {
                 ignored.push(format!("there is no setting {key}, so it has no effect"));
                 continue;
@@ -119,9 +121,9 @@ impl Profile {
             }
         }
         let mut profile = Self::deserialize(&merged).map_err(|error| error.to_string())?;
-        profile.page_types.iter_mut().for_each(|name| *name = plain_word(name));
-        for unknown in profile.page_types.extract_if(.., |name| !PAGE_TYPES.contains(&name.as_str())) {
-            ignored.push(format!("page_types lists `{}`, which is no page type", shorten(&unknown, 40)));
+        profile.page_types.iter_mut().for_each(|name| *name = plain_word(name.as_str()).into());
+        for unknown in profile.page_types.extract_if(.., |name| !PAGE_TYPES.contains(name)) {
+            ignored.push(format!("page_types lists `{}`, which is no page type", shorten(unknown.as_str(), 40)));
         }
         Ok((profile, ignored))
     }

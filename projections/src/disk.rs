@@ -21,11 +21,24 @@ const FOLDERS_THAT_STAY: [&str; 5] = ["wiki", "wiki/pages", "raw", "raw/sources"
 pub struct Disk {
     root: PathBuf,
     plain_folders: RefCell<HashSet<String>>,
+    is_read_only: bool,
 }
 
 impl Disk {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), plain_folders: RefCell::default() }
+        Self { root: root.to_owned(), plain_folders: RefCell::default(), is_read_only: false }
+    }
+
+    /// One that refuses every write.
+    pub fn read_only(root: &Path) -> Self {
+        Self { is_read_only: true, ..Self::new(root) }
+    }
+
+    fn prepare_to_write(&self, path: &str) -> Result<()> {
+        if self.is_read_only {
+            return Err(Error::internal(format!("a reader tried to write {path}")));
+        }
+        self.refuse_links(path)
     }
 
     pub fn root(&self) -> &Path {
@@ -82,18 +95,23 @@ impl Disk {
         Ok(found)
     }
 
-    /// The same in no order. A folder that cannot be listed is an error, never an empty one.
+    /// Visits what [`Self::walk`] lists, in no order. A folder that cannot be listed is an error, never an empty one.
     pub(crate) fn visit(&self, folder: &str, mut visit: impl FnMut(String, Metadata)) -> Result<()> {
         self.refuse_links(folder)?;
         let mut open = Vec::from_iter(self.metadata(folder)?.map(|_| folder.to_owned()));
         while let Some(folder) = open.pop() {
-            for entry in fs::read_dir(self.path(&folder)).map_err(self.failed("list", &folder))? {
-                let entry = entry.map_err(|error| self.failed("list", &folder)(error))?;
+            let entries = match fs::read_dir(self.path(&folder)) {
+                // A writer may remove a folder while a reader walks.
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                entries => entries.map_err(self.failed("list", &folder))?,
+            };
+            let entries = entries.collect::<io::Result<Vec<_>>>().map_err(self.failed("list", &folder))?;
+            for (entry, metadata) in entries.iter().zip(crate::on_two_cores(&entries, fs::DirEntry::metadata)) {
                 let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
                     continue;
                 };
                 let path = [&folder, "/", &name].concat();
-                match entry.metadata() {
+                match metadata {
                     Ok(metadata) if metadata.is_dir() => open.push(path),
                     Ok(metadata) => visit(path, metadata),
                     Err(error) if error.kind() == ErrorKind::NotFound => {}
@@ -123,7 +141,7 @@ impl Disk {
     }
 
     pub fn make_folder(&self, folder: &str) -> Result<()> {
-        self.refuse_links(folder)?;
+        self.prepare_to_write(folder)?;
         fs::create_dir_all(self.path(folder)).map_err(self.failed("create", folder))
     }
 
@@ -132,14 +150,14 @@ impl Disk {
         self.replace(path, bytes, |file| file.set_modified(SystemTime::now() - CLOCK_TICK))
     }
 
-    /// The same, and the file is on the disk when this returns.
+    /// Like [`Self::write`], and the file is on the disk when this returns.
     pub fn write_durably(&self, path: &str, bytes: &[u8]) -> Result<()> {
         self.replace(path, bytes, File::sync_all)?;
         self.sync_folder(names::folder(path))
     }
 
     fn replace(&self, path: &str, bytes: &[u8], finish: impl Fn(&File) -> io::Result<()>) -> Result<()> {
-        self.refuse_links(path)?;
+        self.prepare_to_write(path)?;
         let (folder, target) = (self.path(names::folder(path)), self.path(path));
         let partial = folder.join(PARTIAL);
         let written = (|| {
@@ -161,7 +179,7 @@ impl Disk {
 
     /// Removes a file, and the folders that this leaves empty.
     pub fn remove(&self, path: &str) -> Result<()> {
-        self.refuse_links(path)?;
+        self.prepare_to_write(path)?;
         match fs::remove_file(self.path(path)) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(self.failed("remove", path)(error)),
             _ => {}

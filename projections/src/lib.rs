@@ -1,7 +1,7 @@
-//! Everything that is derived from the logs: segments, files, the search index, links, usage, and reports on them.
+//! Everything that is derived from the logs: segments, files, the search index, vectors, links, usage, and reports.
 //!
 //! Catching up and rebuilding give the same bytes. Nothing rendered depends on the time of rendering, the locale
-//! or hash-map order. Nothing here knows the terminal or the network, and nothing appends to a log.
+//! or hash-map order. It never knows the terminal, the network or how a command is decided, and commits to no log.
 //!
 //! This crate is a part of the `lore` binary. Its items are public only so that the other parts can reach them.
 #![doc(hidden)]
@@ -15,13 +15,14 @@ pub mod reports;
 pub mod search;
 pub mod segments;
 pub mod usage;
+pub mod vectors;
 
 use std::collections::BTreeSet;
 
 pub use cache::Cache;
 use lore_engine::events::PageId;
 use lore_engine::log::{Cursor, Event, Log};
-use lore_engine::{Result, VaultLog};
+use lore_engine::{Result, SourceId, VaultLog};
 
 /// Something derived from a log, which remembers how much of the log it reflects.
 pub trait Projection<E: Event> {
@@ -61,12 +62,22 @@ pub fn both<A: Send, B>(aside: impl FnOnce() -> A + Send, here: impl FnOnce() ->
     })
 }
 
+/// What `work` makes of each item, in order. A few are not worth a thread.
+pub fn on_two_cores<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> impl Iterator<Item = U> {
+    let each = |items: &[T]| items.iter().map(&work).collect::<Vec<_>>();
+    let (first, second) = match items.split_at(items.len() / 2) {
+        (first, second) if first.len() > 256 => both(|| each(first), || each(second)),
+        _ => (each(items), Vec::new()),
+    };
+    first.into_iter().chain(second)
+}
+
 /// What the transactions from some arrival onwards may have changed.
 #[derive(Default)]
 struct Touched {
     pages: BTreeSet<PageId>,
     paths: BTreeSet<String>,
-    sources: BTreeSet<String>,
+    sources: BTreeSet<SourceId>,
 }
 
 impl Touched {

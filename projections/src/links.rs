@@ -11,7 +11,7 @@ use lore_engine::{Result, VaultLog};
 use crate::disk::Disk;
 use crate::{Cache, Projection, Touched};
 
-const NAME: &str = "links";
+pub const NAME: &str = "links";
 /// The pages that have a link which might resolve by a name.
 const BY_NAME: Table<PageId> = Table::new(b'i');
 const NAMES_USED: Table<BTreeSet<String>> = Table::new(b'o');
@@ -31,7 +31,9 @@ impl Links<'_> {
             let other = other?;
             let targets =
                 links_of(&other).iter().map(|link| log.resolve(&other.path, link)).collect::<Result<Vec<_>>>()?;
-            linking.extend(targets.into_iter().flatten().any(|target| target == page.path).then_some(other));
+            if targets.into_iter().flatten().any(|target| target == page.path) {
+                linking.push(other);
+            }
         }
         linking.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(linking)
@@ -99,7 +101,11 @@ impl<'a> Follower<'a> {
         let mut outbound = Outbound::default();
         for link in links_of(page) {
             match self.log.resolve(&page.path, link)? {
-                Some(target) => outbound.pages.extend((target != page.path).then_some(target)),
+                Some(target) => {
+                    if target != page.path {
+                        outbound.pages.insert(target);
+                    }
+                }
                 None if self.other_file(&page.path, link)?.is_some() => {}
                 None => _ = outbound.broken.insert(link.target.clone()),
             }

@@ -1,16 +1,19 @@
 //! The records that Lore keeps under `raw/`. Replies carry the same shapes.
 
-use lore_engine::Hash;
 use lore_engine::events::{Action, Capture};
-use lore_engine::log::FORMAT;
 use lore_engine::state::{Compilation, Source};
+use lore_engine::{Hash, RunId, SnapshotId, SourceId};
 use serde::{Deserialize, Serialize};
+
+/// Raising it rewrites every record under `raw/`.
+const RECORD_VERSION: u32 = 5;
 
 /// A source, as its `source.yaml` holds it.
 #[derive(Clone, Debug, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct SourceRecord {
     version: u32,
-    pub source_id: String,
+    #[schemars(with = "String")]
+    pub source_id: SourceId,
     pub kind: String,
     pub canonical_uri: String,
     pub title: String,
@@ -22,8 +25,8 @@ pub struct SourceRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
     version: u32,
-    pub snapshot_id: String,
-    pub source_id: String,
+    pub snapshot_id: SnapshotId,
+    pub source_id: SourceId,
     pub captured_at: String,
     pub media_type: String,
     pub content_path: String,
@@ -34,18 +37,18 @@ pub struct Manifest {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Latest {
     version: u32,
-    source_id: String,
-    pub snapshot_id: String,
+    source_id: SourceId,
+    pub snapshot_id: SnapshotId,
     pub updated_at: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunRecord {
     version: u32,
-    pub run_id: String,
+    pub run_id: RunId,
     pub status: String,
-    pub source_id: String,
-    pub snapshot_id: String,
+    pub source_id: SourceId,
+    pub snapshot_id: SnapshotId,
     pub applied_at: String,
     pub wiki_revision_before: Hash,
     pub wiki_revision_after: Hash,
@@ -63,7 +66,7 @@ impl From<&Source> for SourceRecord {
     fn from(source: &Source) -> Self {
         let first = source.first();
         Self {
-            version: FORMAT,
+            version: RECORD_VERSION,
             source_id: first.source.clone(),
             kind: first.kind.clone(),
             canonical_uri: first.uri.clone(),
@@ -78,7 +81,7 @@ impl From<&Source> for SourceRecord {
 impl From<&Capture> for Manifest {
     fn from(capture: &Capture) -> Self {
         Self {
-            version: FORMAT,
+            version: RECORD_VERSION,
             snapshot_id: capture.snapshot.clone(),
             source_id: capture.source.clone(),
             captured_at: capture.at.to_string(),
@@ -93,7 +96,7 @@ impl From<&Capture> for Manifest {
 impl From<&Source> for Latest {
     fn from(source: &Source) -> Self {
         let (source_id, snapshot_id) = (source.id().into(), source.latest().snapshot.clone());
-        Self { version: FORMAT, source_id, snapshot_id, updated_at: source.updated_at.to_string() }
+        Self { version: RECORD_VERSION, source_id, snapshot_id, updated_at: source.updated_at.to_string() }
     }
 }
 
@@ -102,7 +105,7 @@ impl From<&Compilation> for RunRecord {
         let run = compilation.run.clone();
         let changes = run.changes.into_iter();
         Self {
-            version: FORMAT,
+            version: RECORD_VERSION,
             run_id: run.run,
             status: compilation.status().into(),
             source_id: run.source,

@@ -36,6 +36,16 @@ pub struct Arrivals {
     pub tainted: Vec<String>,
 }
 
+/// Which segments to read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Which {
+    /// Those that are not known. It suits a reader, since a writer may be packing the others.
+    Unknown,
+    /// The unknown ones, or all if a known one has changed.
+    Changed,
+    All,
+}
+
 pub struct Segments<'a> {
     disk: &'a Disk,
     cache: &'a mut Cache,
@@ -43,6 +53,10 @@ pub struct Segments<'a> {
     held: HashSet<Hash>,
     /// Every file was read, so `held` is complete.
     has_read_all: bool,
+}
+
+pub fn is_segment(path: &str) -> bool {
+    names::folder(path) == FOLDER && path.ends_with(".seg")
 }
 
 /// Each segment's path and size.
@@ -59,7 +73,7 @@ pub fn read_into(pool: &mut Pool, disk: &Disk, path: &str) -> Result<bool> {
     Ok(add_to(pool, path, &disk.read(path)?.unwrap_or_default()))
 }
 
-/// The same for a file that is not on the disk.
+/// Like [`read_into`], for a file that is not on the disk.
 pub fn add_to(pool: &mut Pool, path: &str, bytes: &[u8]) -> bool {
     // A folder-syncing program may add words to the name of a copy.
     let is_named_right = names::file_name(path).starts_with(&Hash::of(bytes).to_string());
@@ -75,11 +89,19 @@ impl<'a> Segments<'a> {
         Ok(self.cache.rows.scan(&KNOWN, [])?.into_iter().map(|known| (known.path.clone(), known)).collect())
     }
 
-    /// Stages in `log` what unknown segments hold. With `check_all`, or if a known one has changed, reads every one.
-    pub fn take_in(&mut self, log: &mut VaultLog, check_all: bool) -> Result<Arrivals> {
+    /// Whether the files are the known ones, and hold all of `log`.
+    pub fn are_in_step(&self, log: &VaultLog) -> Result<bool> {
+        let (files, known) = (list(self.disk)?, self.known()?);
+        let is_known = |(path, bytes)| known.get(path).is_some_and(|known: &Known| known.bytes == bytes);
+        let are_known = files.len() == known.len() && files.iter().map(|(path, bytes)| (path, *bytes)).all(is_known);
+        Ok(are_known && self.progress(log)? == Some(log.len()))
+    }
+
+    /// Stages in `log` what the segments hold that it lacks.
+    pub fn take_in(&mut self, log: &mut VaultLog, which: Which) -> Result<Arrivals> {
         let (files, known) = (list(self.disk)?, self.known()?);
         let any_changed = known.values().any(|known| files.get(&known.path) != Some(&known.bytes));
-        let read_all = check_all || any_changed || self.progress(log)?.is_none();
+        let read_all = which == Which::All || (which == Which::Changed && any_changed) || self.progress(log)?.is_none();
         let read = |mut pool: Pool| -> Result<_> {
             let (mut damaged, mut whole) = (Vec::new(), Vec::new());
             for (path, bytes) in files.iter().filter(|(path, _)| read_all || !known.contains_key(*path)) {
@@ -100,7 +122,7 @@ impl<'a> Segments<'a> {
         let intake = log.take_in(&pool)?;
         if (intake.incomplete > 0 || intake.has_purged) && !read_all {
             // A large transaction's blobs may be in a segment that came earlier, and so may what a purge covers.
-            let mut arrivals = self.take_in(log, true)?;
+            let mut arrivals = self.take_in(log, Which::All)?;
             arrivals.intake.has_purged |= intake.has_purged;
             arrivals.intake.added.extend(intake.added);
             return Ok(arrivals);
@@ -119,7 +141,9 @@ impl<'a> Segments<'a> {
         for Known { path, .. } in whole.into_iter().take_while(|_| log.has_purges()) {
             let mut pool = Pool::default();
             read_into(&mut pool, self.disk, &path)?;
-            tainted.extend((pool.is_tainted(log)? && pool.is_within(log)?).then_some(path));
+            if pool.is_tainted(log)? && pool.is_within(log)? {
+                tainted.push(path);
+            }
         }
         Ok(Arrivals { intake, damaged, tainted })
     }
@@ -129,7 +153,7 @@ impl<'a> Segments<'a> {
         if !paths.is_empty() {
             paths.iter().try_for_each(|path| self.disk.remove(path))?;
             self.held.clear();
-            self.take_in(log, true)?;
+            self.take_in(log, Which::All)?;
         }
         Ok(())
     }
@@ -210,7 +234,9 @@ impl Projection<VaultEvent> for Segments<'_> {
     fn advance(&mut self, log: &VaultLog, from: u64) -> Result<()> {
         let mut missing = Vec::new();
         for index in if self.has_read_all { 0 } else { from }..log.len() {
-            missing.extend(self.held.insert(log.header(index)?.0).then_some(index));
+            if self.held.insert(log.header(index)?.0) {
+                missing.push(index);
+            }
         }
         let purges: Vec<Hash> = log.purge_ids().filter(|id| self.has_read_all && self.held.insert(*id)).collect();
         self.write(|writer| {

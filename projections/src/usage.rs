@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use lore_engine::events::{DeviceEvent, PageId, Recall};
 use lore_engine::log::{Cursor, Table};
-use lore_engine::{DeviceLog, Result, Timestamp};
+use lore_engine::{DeviceLog, Result, SourceId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{Cache, Projection};
 
-const NAME: &str = "usage";
+pub const NAME: &str = "usage";
 const RECENT_QUERIES: usize = 50;
 const OVERALL: Table<Overall> = Table::new(b'U');
 const OF_PAGE: Table<Recalls> = Table::new(b'P');
@@ -37,9 +37,9 @@ pub struct Recalls {
     pub last: Option<Timestamp>,
 }
 
-pub struct Usage<'a>(pub &'a mut Cache);
+pub struct UsageFigures<'a>(pub &'a mut Cache);
 
-impl Usage<'_> {
+impl UsageFigures<'_> {
     pub fn overall(&self) -> Result<Overall> {
         Ok(self.0.rows.get(&OVERALL, [])?.unwrap_or_default())
     }
@@ -52,11 +52,11 @@ impl Usage<'_> {
         Ok(pages)
     }
 
-    pub fn of_sources(&self) -> Result<BTreeMap<String, Recalls>> {
+    pub fn of_sources(&self) -> Result<BTreeMap<SourceId, Recalls>> {
         let mut sources = BTreeMap::new();
-        self.0
-            .rows
-            .each(&OF_SOURCE, [], |id, recalls| _ = sources.insert(String::from_utf8_lossy(id).into(), recalls))?;
+        self.0.rows.each(&OF_SOURCE, [], |id, recalls| {
+            _ = sources.insert(SourceId::new(String::from_utf8_lossy(id)), recalls)
+        })?;
         Ok(sources)
     }
 
@@ -79,7 +79,7 @@ impl Usage<'_> {
     }
 }
 
-impl Projection<DeviceEvent> for Usage<'_> {
+impl Projection<DeviceEvent> for UsageFigures<'_> {
     fn cursor(&self) -> Result<Option<Cursor>> {
         self.0.cursor(NAME)
     }

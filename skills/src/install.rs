@@ -65,6 +65,17 @@ impl Folder {
         let _ = clear(&workshop);
         swapped.map(|()| outcome)
     }
+
+    /// Returns whether it was removed, which it is only if it is just as we installed it.
+    pub fn remove(&self, skill: &Skill) -> Result<bool, Error> {
+        let (place, workshop) = (self.path.join(skill.name), self.path.join(WORKSHOP));
+        let is_ours = matches!(skill.state_in(&self.path), State::Current | State::Untouched);
+        if !is_ours || place.is_symlink() || !place.join(RECEIPT).is_file() {
+            return Ok(false);
+        }
+        fs::rename(&place, &workshop).map_err(failed("remove", &place))?;
+        clear(&workshop).map(|()| true)
+    }
 }
 
 fn clear(workshop: &Path) -> Result<(), Error> {

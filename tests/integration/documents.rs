@@ -52,7 +52,7 @@ pub fn docx(parts: &[(&str, &str)]) -> Vec<u8> {
 
 /// The packet's `input` for a source that was just added.
 pub fn input_of(lore: &Lore, added: &Value) -> Value {
-    lore.ok(&["compile", "prepare", &text(&added["source"]["source_id"]), "--recompile"])["packet"]["input"].take()
+    lore.ok(&["compile", "prepare", &text(&added["source"]["source_id"]), "--recompile", "--budget", "0"])["packet"]["input"].take()
 }
 
 fn content_of(lore: &Lore, name: &str, bytes: impl AsRef<[u8]>) -> String {
@@ -117,7 +117,7 @@ fn a_pdf_loses_its_running_header_but_no_figures_and_no_rows() {
     };
     let content = content_of(&vault(), "a.pdf", pdf(&[1, 2, 3, 4].map(page).each_ref().map(String::as_str), ""));
     assert_eq!((content.matches("Gauges").count(), content.matches("Total due").count()), (0, 4), "{content}");
-    assert!(content.contains("number 3 has the default"), "{content}");
+    assert!(content.contains("number 3 | has the default"), "{content}");
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! Whichever write fails or is lost, the log must reopen before or after the command.
 
-use lore_engine::decide::create_vault;
+use lore_decide::create_vault;
 use lore_engine::events::Mark;
 use lore_engine::{Code, Hash};
+use lore_world::World;
 
 use crate::backend::{Backend, Fault};
-use lore_world::World;
 
 fn open(backend: &Backend) -> World {
     World::of(backend.open())

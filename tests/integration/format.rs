@@ -1,19 +1,20 @@
 //! The stored form of each event kind, pinned to literal bytes. A change here is a change of format.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
 use std::fs;
 use std::path::PathBuf;
 
-use lore_engine::decide::import::Importer;
-use lore_engine::decide::restructure;
+use lore_decide::import::Importer;
+use lore_decide::restructure;
 use lore_engine::events::*;
-use lore_engine::log::{Draft, Event, Log};
-use lore_engine::{Hash, Timestamp, provenance};
+use lore_engine::log::{Draft, Event, Log, Store};
+use lore_engine::{Hash, RunId, SnapshotId, SourceId, Timestamp, TransactionKind, provenance};
 use lore_tests::tree;
+use lore_world::World;
 use serde_json::json;
 
 use crate::vault;
-use lore_world::World;
 
 pub const PAGE: &str = "wiki/pages/heron.md";
 
@@ -38,7 +39,7 @@ fn history() -> World {
     world.mark(&a, Mark::Withdrawn);
     world.stage(provenance::resolve(&world.log, &world.page(PAGE).unwrap(), world.stamp()).unwrap().unwrap());
     world.undo(edit, false).unwrap();
-    let mut draft = Draft::new(world.stamp(), "import", "Imported 1 page");
+    let mut draft = Draft::new(world.stamp(), TransactionKind::Import, "Imported 1 page");
     let mut importer = Importer::new(&world.log, []).unwrap();
     for (name, text) in [("Why?.md", "![[a?.svg]]\n"), ("a?.svg", "<svg/>\n")] {
         importer.add(name, text.into(), &mut draft).unwrap();
@@ -55,13 +56,15 @@ pub fn newest_history() -> World {
     world.edit_by_hand("wiki/pages/egret.md", Some("Egrets are white.\n"));
     let [egret, heron] = ["wiki/pages/egret.md", PAGE].map(|path| world.page(path).unwrap());
     world.stage(restructure::merge(&world.log, egret, heron, Vec::new(), world.stamp()).unwrap());
+    let (old, _) = world.remember("The hide opens at six.", "wiki/pages/hide.md", None, Some("marsh")).unwrap();
+    world.remember("The hide opens at five.", "wiki/pages/hide.md", Some(&old), None).unwrap();
     world
 }
 
 pub fn device_events() -> Vec<DeviceEvent> {
-    let (run, hash) = (String::from("run_0123456789abcdef"), Hash::of("heron"));
+    let (run, hash) = (RunId::new("run_0123456789abcdef"), Hash::of("heron"));
     let candidates = vec![Candidate { path: PAGE.into(), content: hash, score: 9, reasons: vec!["title".into()] }];
-    let (source, snapshot) = (String::from("src_0123456789ab"), String::from("snp_0123456789ab"));
+    let (source, snapshot) = (SourceId::new("src_0123456789ab"), SnapshotId::new("snp_0123456789ab"));
     let (question_sha256, sources) = (lore_engine::sha256("heron"), vec![source.clone()]);
     vec![
         DeviceEvent::RunPrepared(PreparedRun {
@@ -87,6 +90,16 @@ pub fn device_events() -> Vec<DeviceEvent> {
             input: "/notes/a.txt".into(),
             at: Timestamp(1_767_225_600_000),
         }),
+        DeviceEvent::Followed(Follow {
+            place: "/notes".into(),
+            what: Followed::Folder { pattern: Some("*.txt".into()), identity: 7 },
+            project: Belonging::In("marsh".into()),
+            uses_model: false,
+            allows_sensitive: false,
+            since: None,
+            is_on: true,
+        }),
+        DeviceEvent::Imported { transaction: hash, folder: "/birds".into() },
         DeviceEvent::LessonFiled(Box::new(InboxEntry {
             id: "cap_0123456789abcdef".into(),
             dedupe_key: question_sha256.clone(),
@@ -124,27 +137,28 @@ pub fn device_events() -> Vec<DeviceEvent> {
     ]
 }
 
-fn kind_of(event: &impl Event) -> String {
-    json!(event).as_object().unwrap().keys().next().unwrap().clone()
+fn kind_of<E: Event>(event: &E, log: &Log<E>) -> String {
+    json!(event.to_stored(log).unwrap()).as_object().unwrap().keys().next().unwrap().clone()
 }
 
 pub fn kinds_in<E: Event>(log: &Log<E>) -> Vec<String> {
     let events = (0..log.len()).flat_map(|index| log.arrived(index).unwrap().body.events);
-    events.map(|event| kind_of(&event)).collect::<BTreeSet<_>>().into_iter().collect()
+    events.map(|event| kind_of(&event, log)).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Checks the first event of each kind against its fixture, both ways, and returns the kinds.
-fn check<E: Event>(events: Vec<E>) -> Vec<String> {
+fn check<E: Event + Debug>(events: Vec<E>, log: &Log<E>) -> Vec<String> {
     let mut firsts = BTreeMap::new();
     for event in events {
-        firsts.entry(kind_of(&event)).or_insert(event);
+        firsts.entry(kind_of(&event, log)).or_insert(event);
     }
     for (kind, event) in &firsts {
-        let encoded = rmp_serde::to_vec_named(event).unwrap();
+        let encoded = rmp_serde::to_vec_named(&event.to_stored(log).unwrap()).unwrap();
         let mut digits = fixture(&format!("{kind}.hex"));
         digits.retain(u8::is_ascii_hexdigit);
         let stored = hex::decode(digits).unwrap();
-        assert_eq!(json!(rmp_serde::from_slice::<E>(&stored).unwrap()), json!(event), "{kind} reads differently");
+        let read = E::from_stored(rmp_serde::from_slice(&stored).unwrap(), log).unwrap();
+        assert_eq!(format!("{read:?}"), format!("{event:?}"), "{kind} reads differently");
         assert!(stored == encoded, "{kind} is written differently");
     }
     firsts.into_keys().collect()
@@ -152,7 +166,7 @@ fn check<E: Event>(events: Vec<E>) -> Vec<String> {
 
 /// The kinds that exist, as serde lists them when it meets an unknown one.
 pub fn all_kinds<E: Event>() -> Vec<String> {
-    let error = serde_json::from_value::<E>(json!({"?": {}})).err().unwrap().to_string();
+    let error = serde_json::from_value::<E::Stored>(json!({"?": {}})).err().unwrap().to_string();
     let mut kinds: Vec<String> = error.split('`').skip(3).step_by(2).map(String::from).collect();
     kinds.sort();
     kinds
@@ -162,8 +176,9 @@ pub fn all_kinds<E: Event>() -> Vec<String> {
 fn each_event_kind_has_its_literal_bytes() {
     let log = newest_history().log;
     let events = (0..log.len()).flat_map(|index| log.arrived(index).unwrap().body.events).collect();
-    assert_eq!(check::<VaultEvent>(events), all_kinds::<VaultEvent>());
-    assert_eq!(check(device_events()), all_kinds::<DeviceEvent>());
+    assert_eq!(check(events, &log), all_kinds::<VaultEvent>());
+    let device = Log::open(Store::replacing("never-written".as_ref())).unwrap();
+    assert_eq!(check(device_events(), &device), all_kinds::<DeviceEvent>());
 }
 
 #[test]
@@ -181,7 +196,7 @@ fn a_stored_segment_replays_to_the_same_ids_and_files() {
 #[test]
 fn an_event_that_other_devices_would_refuse_is_never_written() {
     let mut world = World::created();
-    let mut draft = Draft::new(world.stamp(), "edit", "");
+    let mut draft = Draft::new(world.stamp(), TransactionKind::Edit, "");
     draft.events.push(VaultEvent::FileAttached(Attachment {
         path: "wiki/../picture.png".into(),
         content: None,

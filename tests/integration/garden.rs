@@ -1,6 +1,6 @@
 //! `remember`, `lint`, `grow`, and the growth figures.
 
-use lore_tests::{column, page_path, text};
+use lore_tests::{Lore, column, page_path, text};
 use serde_json::json;
 
 use crate::vault;
@@ -28,7 +28,7 @@ fn lint_finds_each_kind_and_mends_broken_links_in_one_transaction() {
     let broken = "broken_link";
     assert_eq!(
         column(&findings, "code"),
-        [broken, broken, broken, "orphan_page", "stale_page", broken, broken, "likely_duplicate"]
+        [broken, broken, broken, "no_backlinks", "stale_page", broken, broken, "likely_duplicate"]
     );
     let before = lore.pages();
     let fixed = lore.ok(&["lint", "--fix"]);
@@ -87,11 +87,61 @@ fn health_counts_links_topics_and_entities() {
     let steps = [
         ("a", "source", "", 55),
         ("b", "topic", "", 70),
-        ("c", "entity", "", 80),
-        ("d", "concept", "[[a]] [[b]] [[c]] [[e]]", 100),
+        ("c", "entity", "[[a]]", 80),
+        ("d", "concept", "[[a]] [[b]] [[c]]", 100),
     ];
     for (slug, kind, links, expected) in steps {
         lore.write(&format!("vault/{}", page_path(slug)), format!("---\ntype: {kind}\n---\nText. {links}"));
         assert_eq!(health(), expected);
     }
+}
+
+/// The names of the pages that `command` reports under `code`.
+fn reported(lore: &Lore, command: &str, code: &str) -> Vec<String> {
+    let mut reply = lore.ok(&[command]);
+    let found = reply[if command == "lint" { "findings" } else { "diagnostics" }].take();
+    let paths = found.as_array().unwrap().iter().filter(|one| one["code"] == code).map(|one| text(&one["path"]));
+    paths.map(|path| path.trim_start_matches("wiki/pages/").trim_end_matches(".md").into()).collect()
+}
+
+#[test]
+fn every_report_means_the_same_by_a_link_and_by_an_orphan() {
+    let lore = vault();
+    lore.write("vault/wiki/pages/map.png", b"\x89PNG");
+    lore.write("vault/wiki/pages/from.md", "[[to]] [[to#Part]] [again](to.md)");
+    lore.write("vault/wiki/pages/to.md", "Text.");
+    lore.write("vault/wiki/pages/alone.md", "[[alone]] [[nowhere]] ![[map.png]] [web](https://example.com)");
+    assert_eq!(lore.ok(&["status"])["growth"]["links"], 1);
+    assert_eq!([reported(&lore, "audit", "orphan_page"), reported(&lore, "lint", "orphan_page")], [["alone"]; 2]);
+    assert_eq!([reported(&lore, "validate", "broken_link"), reported(&lore, "lint", "broken_link")], [["alone"]; 2]);
+    assert_eq!(reported(&lore, "lint", "no_backlinks"), ["from"]);
+    assert_eq!(lore.ok(&["status"])["audit"]["warnings"], lore.ok(&["audit"])["warnings"]);
+
+    lore.write("vault/schema/profile.yaml", "audit: {check_broken_links: false, check_orphan_pages: false}");
+    assert_eq!(lore.ok(&["lint"])["findings"], json!([]));
+    assert!(
+        reported(&lore, "audit", "orphan_page").is_empty() && reported(&lore, "validate", "broken_link").is_empty()
+    );
+}
+
+#[test]
+fn every_report_means_the_same_by_a_duplicate() {
+    let lore = vault();
+    let pages = [
+        ("a", "title: Retry policy"),
+        ("b", "title: retry-policies"),
+        ("c", "title: Retry policy\nlore: {status: superseded}"),
+        ("d", "title: Retry policy\ntype: source"),
+        ("e", "title: Docs"),
+        ("f", "title: ＤＯＣＳ"),
+        ("g", "title: HTTP"),
+        ("h", "title: HTTPS"),
+    ];
+    for (name, front) in pages {
+        lore.write(&format!("vault/{}", page_path(name)), format!("---\n{front}\n---\nPage {name}."));
+    }
+    let both = || [reported(&lore, "audit", "duplicate_title"), reported(&lore, "lint", "likely_duplicate")];
+    assert_eq!(both(), [["b", "f"]; 2]);
+    lore.write("vault/schema/profile.yaml", "audit: {check_duplicate_pages: false}");
+    assert!(both().iter().all(Vec::is_empty));
 }

@@ -54,9 +54,11 @@ impl Stage {
         lore.ok(&["init"]);
         let note = "# Retries\n\nLabel requests are retried up to five times.\n";
         let source = text(&lore.ok(&["source", "add", &lore.write("notes/retries.md", note)])["source"]["source_id"]);
-        ["docs/ops/deploys.md", "my-obsidian-vault/Welcome.md", "post.md"]
+        ["docs/ops/deploys.md", "my-obsidian-vault/Welcome.md", "post.md", "handbook-2026.md"]
             .iter()
             .for_each(|path| _ = lore.write(path, format!("This is {path}.")));
+        lore.write("src/retry.rs", "retry();\n".repeat(30));
+        let fact = text(&lore.ok(&["remember", "Staging listens on port 8080."])["source"]["source_id"]);
         lore.write("secret.txt", "hush-door-code-4471");
         let change = |slug| [lore.change(slug, "Requests are retried five times.", "retried up to five times")];
         let written = lore.apply(&source, &change("retries"));
@@ -94,6 +96,8 @@ impl Stage {
 
         let values = BTreeMap::from([
             ("src_1a2b", source.clone()),
+            ("src_5f6e", fact),
+            ("2026-01-31", "2999-01-31".into()),
             ("<source_id>", format!("{source} --recompile")),
             ("run_3c4d", prepared.clone()),
             ("<run_id>", prepared),
@@ -117,11 +121,14 @@ impl Stage {
         mirror(&self.saved.home, &self.lore.home);
     }
 
-    /// Through a shell, as it is written. The dashboard would serve for ever, so it only shows that its flags are known.
+    /// Through a shell, as it is written. What would run for ever only shows that its flags are known.
     fn run(&self, example: &str) {
         let line = self.values.iter().fold(example.to_owned(), |line, (name, value)| line.replace(name, value));
-        let line =
-            if line.contains(" dashboard") { line.split('#').next().unwrap().to_owned() + " --help" } else { line };
+        let line = if line.contains(" dashboard") || line.contains(" watch") {
+            line.split('#').next().unwrap().to_owned() + " --help"
+        } else {
+            line
+        };
         let mut shell = self.lore.sealed("sh");
         shell
             .env("LORE", self.lore.plain().get_program())

@@ -1,7 +1,7 @@
 //! `lore mcp`, driven over raw JSON-RPC.
 
 use std::collections::{BTreeSet, HashMap};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -67,7 +67,7 @@ impl Client {
             self.output.read_line(&mut line).unwrap();
             let message: Value = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line:?}"));
             assert_eq!(message["jsonrpc"], "2.0");
-            self.early.insert(message["id"].as_u64().unwrap(), message);
+            self.early.insert(message["id"].as_u64().unwrap_or(0), message);
         }
         self.early.remove(&id).unwrap()
     }
@@ -194,12 +194,15 @@ fn the_tools_are_marked_and_described_and_their_schemas_are_plain() {
         listed.push([name.as_str()].into_iter().chain(marks).collect::<Vec<_>>().join(" "));
     }
     let expected = [
+        "context readOnly idempotent",
+        "brief readOnly idempotent",
         "query readOnly idempotent",
         "search readOnly idempotent",
         "read readOnly idempotent",
         "list readOnly idempotent",
         "remember",
         "ingest destructive idempotent openWorld",
+        "refresh destructive idempotent openWorld",
         "add_source idempotent openWorld",
         "compile_prepare",
         "compile_submit",
@@ -207,6 +210,7 @@ fn the_tools_are_marked_and_described_and_their_schemas_are_plain() {
         "history readOnly idempotent",
         "withdraw_preview readOnly idempotent",
         "withdraw destructive idempotent",
+        "undo destructive idempotent",
         "lint readOnly idempotent",
         "read_more readOnly idempotent",
     ];
@@ -290,6 +294,10 @@ fn with_no_vault_every_tool_answers_and_remember_makes_one() {
     command.arg("mcp").env("LORE_ACTOR", "my-agent/2");
     let mut client = Client::start(command, BUDGET);
     for (tool, arguments) in [
+        ("context", json!({"question": "herons"})),
+        ("brief", json!({})),
+        ("refresh", json!({})),
+        ("undo", json!({"transaction": "ff"})),
         ("query", json!({"question": "herons"})),
         ("search", json!({"query": "herons"})),
         ("read", json!({"page": "herons"})),
@@ -324,7 +332,7 @@ fn mistakes_are_tool_errors_that_say_what_to_do() {
     for (tool, arguments, code, words) in [
         ("search", json!({"words": "x"}), "invalid_argument", "expected one of `query`"),
         ("search", json!({}), "invalid_argument", "missing field `query`"),
-        ("search", json!({"query": "x", "limit": "3"}), "invalid_argument", "limit: invalid type"),
+        ("search", json!({"query": "x", "limit": "few"}), "invalid_argument", "limit: invalid type"),
         ("search", json!({"query": "x", "limit": 0}), "invalid_argument", "whole number from 1"),
         ("search", json!({"query": "x", "limit": token}), "sensitive_content_detected", "Call `search` again"),
         ("list", json!({"what": "🦀".repeat(30_000)}), "invalid_argument", "what: unknown"),
@@ -463,4 +471,52 @@ fn a_slow_download_holds_up_nothing_else() {
         .unwrap();
     assert_eq!(client.part(slow)["data"]["source"]["kind"], "web");
     client.close();
+}
+
+#[test]
+fn arguments_are_read_as_models_write_them_and_every_request_is_answered() {
+    let lore = vault();
+    let mut client = Client::of(&lore);
+    let old =
+        client.first_part("remember", json!({"text": "Vans leave at 6.", "page": "Depot", "title": "", "project": 7}));
+    let new = json!({"text": "Vans leave at 7.", "replaces": old["data"]["source"]["source_id"], "cite": ""});
+    let new = client.first_part("remember", new.to_string().into());
+    let asked =
+        json!({"question": "vans", "budget": "2000", "include_inactive": "False", "project": "7", "since": null});
+    assert_eq!(column(&client.first_part("context", asked)["data"]["passages"], "text"), ["Vans leave at 7."]);
+    assert_eq!(client.first_part("undo", json!({"transaction": new["data"]["transaction"], "dry_run": 0}))["ok"], true);
+    assert_eq!(
+        column(&client.first_part("brief", json!({"project": "7", "budget": 900.0}))["data"]["facts"], "text"),
+        ["Vans leave at 6."]
+    );
+    let note = lore.write("note.md", "Tugs are green.");
+    assert_eq!(client.first_part("ingest", json!({"inputs": note, "apply": "true"}))["data"]["sources"], 1);
+    lore.write("note.md", "Tugs are blue now.");
+    assert_eq!(client.first_part("refresh", json!({"apply": true}))["data"]["pages_updated"], 1);
+    assert_eq!(client.first_part("lint", json!([]))["ok"], true);
+
+    client.write(r#"{"jsonrpc":"2.0","id":90,"method":"tools/call","params":{"name":"remember","arguments":{"text":"Icy \ud83d"}}}"#);
+    assert_eq!(client.part(90)["ok"], true);
+    client.write(r#"[{"id":91,"method":7},{"jsonrpc":"2.0","id":92,"method":"tools/call","params":{"name":3}}]"#);
+    assert!([91, 92].iter().all(|id| client.response(*id)["error"].is_object()));
+}
+
+#[test]
+fn a_long_call_sends_progress_and_a_cancelled_one_writes_nothing() {
+    let (lore, server) = (vault(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (before, mut client) = (lore.tree(), Client::start(lore.online(&["mcp"]), BUDGET));
+    let inputs = [lore.write("note.md", "Tugs are green."), format!("http://{}/slow", server.local_addr().unwrap())];
+    let call =
+        json!({"name": "ingest", "arguments": {"inputs": inputs, "apply": true}, "_meta": {"progressToken": "p"}});
+    let (call, (page, _), mut line) = (client.send("tools/call", call), server.accept().unwrap(), String::new());
+    client.output.read_line(&mut line).unwrap();
+    assert!(line.contains("notifications/progress") && line.contains("of 2 files"), "{line}");
+
+    client.write(
+        &json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": call}}).to_string(),
+    );
+    let ping = client.send("ping", json!({}));
+    client.output.by_ref().lines().find(|line| line.as_ref().unwrap().contains(&format!("\"id\":{ping}")));
+    drop((page, server, client.server.stdin.take()));
+    assert!(client.server.wait().unwrap().success() && lore.tree() == before);
 }

@@ -78,10 +78,11 @@ fn a_busy_server_is_waited_for_as_long_as_it_asks() {
         let waits = lore.write("waits", "");
         let answer = move |request: &Request| if request.index == 0 { ask(limited()) } else { Response::says(ANSWER) };
         let (data, requests) = through(&lore, &[("LORE_TEST_WAITS", &waits)], answer);
+        // No time passes here, so the usual pause adds to the wait that it would be a part of.
         let waited: f64 =
             std::fs::read_to_string(waits).unwrap().lines().map(|line| line.parse::<f64>().unwrap()).sum();
         assert!(
-            data["answer"] == "In trees. [1]" && requests.len() == 2 && (60.0..=110.0).contains(&waited),
+            data["answer"] == "In trees. [1]" && requests.len() == 2 && (60.0..=111.0).contains(&waited),
             "{waited}"
         );
     }

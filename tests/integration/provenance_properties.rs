@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lore_engine::decide::restructure;
+use lore_decide::restructure;
 use lore_engine::events::{BlockKind, Mark, PageId};
 use lore_engine::page::{FrontMatter, prose};
 use lore_engine::provenance::blame;
-use lore_engine::{Code, Error, Hash};
+use lore_engine::{Code, Error, Hash, SourceId};
+use lore_world::World;
 use proptest::prelude::*;
 use serde_json::json;
 
 use crate::seeded;
-use lore_world::World;
 
 const SOURCES: usize = 4;
 const PATHS: [&str; 3] = ["wiki/pages/a.md", "wiki/pages/b.md", "wiki/other/c.md"];
@@ -72,7 +72,7 @@ fn any_steps() -> impl Strategy<Value = Vec<Step>> {
 /// A history, and who the test itself knows to have written or cited each block. Each has a word of its own.
 struct Played {
     world: World,
-    sources: Vec<String>,
+    sources: Vec<SourceId>,
     authors: BTreeMap<String, BTreeSet<usize>>,
     transactions: Vec<Hash>,
     /// What each page was before its last write.
@@ -332,7 +332,7 @@ proptest! {
             played.withdraw(source);
             let is_supported = |name: &&String| played.authors[*name].iter().any(|author| !order[..=count].contains(author));
             let after = played.names();
-            prop_assert!(played.world.pages().values().all(|text| !text.contains(&played.sources[source])));
+            prop_assert!(played.world.pages().values().all(|text| !text.contains(&*played.sources[source])));
             prop_assert!(after.iter().all(|name| is_supported(&name)), "{after:?} of {:?}", played.authors);
             prop_assert!(before.iter().filter(is_supported).all(|name| after.contains(name)), "{before:?} became {after:?}");
             played.assert_tidy();
@@ -352,7 +352,7 @@ proptest! {
         let [first, second] = [[a, b], [b, a]].map(|order| {
             let mut played = Played::new(&steps);
             order.into_iter().for_each(|source| played.withdraw(source));
-            prop_assert!(played.world.pages().values().all(|text| order.iter().all(|source| !text.contains(&played.sources[*source]))));
+            prop_assert!(played.world.pages().values().all(|text| order.iter().all(|source| !text.contains(&*played.sources[*source]))));
             Ok(played.blocks())
         });
         prop_assert_eq!(first?, second?);

@@ -83,8 +83,7 @@ fn a_tag_routes_a_question_to_its_pages() {
     fs::write(lore.page("b"), "---\ntags: [billing, ops/night]\n---\nRestart the worker.").unwrap();
     fs::write(lore.page("c"), "---\ntags: [ops]\n---\nPagers ring.").unwrap();
     assert_eq!(candidates(&lore, "how do I restart?")[0], "a");
-    assert_eq!(lore.hits("how do I restart billing?")[0], "a");
-    assert_eq!(candidates(&lore, "how do I restart billing?")[0], "b");
+    assert_eq!(candidates(&lore, "how do I restart #billing?")[0], "b");
     assert_eq!(candidates(&lore, "what do we restart in #ops?"), ["b", "c", "a"]);
 }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 
-use lore_engine::decide::purge::{self, Target};
+use lore_decide::purge::{self, Target};
 use lore_engine::events::{DeviceEvent, VaultEvent};
 use lore_engine::log::{Draft, Log, Store};
-use lore_engine::{DeviceLog, VaultLog};
+use lore_engine::{DeviceLog, TransactionKind, VaultLog};
 use lore_tests::{Lore, column, text, tree};
 use lore_world::World;
 
@@ -83,7 +83,7 @@ fn freeze_a_vault_of_this_format() {
     let lore = vault();
     lore.ok(&["log", "import", &lore.write("history.seg", here.exported())]);
     let mut device: DeviceLog = Log::open(Store::replacing(&lore.root.join(".lore/device.redb"))).unwrap();
-    let mut draft = Draft::new(here.stamp(), "test", "Every kind");
+    let mut draft = Draft::new(here.stamp(), TransactionKind::Other("test".into()), "Every kind");
     draft.add_blob("heron");
     draft.events = device_events();
     device.stage(draft).and_then(|_| device.commit()).unwrap();

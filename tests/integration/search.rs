@@ -34,7 +34,7 @@ fn identifiers_stems_and_chinese_find_the_right_page_and_nothing_is_syntax() {
 #[test]
 fn the_sources_are_searched_when_the_wiki_falls_short() {
     let lore = vault();
-    let source = lore.add("Herons wade in shallow water.\nFiller.\nEgrets nest in colonies.\nMore.\nEnd.");
+    let source = lore.add("Herons wade in shallow water.\n\nEgrets nest in colonies.\nMore.\n\nEnd.");
     lore.apply(&source, &[lore.change("heron", "Herons wade in shallow water.", "Herons")]);
     let reason = |args: &[&str]| text(&lore.ok(&[&["query", "prepare"], args].concat())["fallback"]["reason"]);
     assert_eq!(reason(&["where do herons wade?"]), "wiki_evidence_sufficient");
@@ -44,7 +44,7 @@ fn the_sources_are_searched_when_the_wiki_falls_short() {
         ["no_wiki_candidate", "disabled", "forced"]
     );
     let evidence = lore.ok(&["query", "prepare", "egrets"])["raw_evidence"][0].take();
-    assert_eq!([&evidence["locator"], &evidence["quote"]], ["line:2-4", "Filler.\nEgrets nest in colonies.\nMore."]);
+    assert_eq!([&evidence["locator"], &evidence["quote"]], ["line:3-4", "Egrets nest in colonies.\nMore."]);
     assert_eq!(evidence["quote_sha256"], lore_engine::sha256(text(&evidence["quote"])));
     lore.ok(&["source", "tombstone", &source]);
     assert_eq!(
@@ -78,7 +78,7 @@ fn recalls_are_counted_without_keeping_the_question() {
     assert_eq!(column(&stats["pages"], "title"), ["owl", "heron"]);
     assert_eq!(
         [&stats["pages"][0]["recall_count"], &stats["usage"]["tracked_queries"], &stats["sources"][0]["recall_count"]],
-        [2, 2, 1]
+        [2, 2, 2]
     );
     assert_eq!([&stats["pages"][0]["cold"], &stats["pages"][1]["cold"]], [false, true]);
     assert_eq!(stats["trend"].as_array().unwrap().len(), 7);
@@ -135,7 +135,7 @@ fn a_packet_follows_links_and_fits_its_budget_with_the_best_passages_cited() {
 #[test]
 fn titles_that_are_mostly_symbols_are_each_found() {
     let lore = vault();
-    let pages = [("a", "C"), ("b", "C++"), ("c", "C#"), ("d", "🦀")];
+    let pages = [("a", "C"), ("b", "C++"), ("e", "C#"), ("d", "🦀")];
     for (slug, title) in pages {
         fs::write(lore.page(slug), format!("---\ntitle: \"{title}\"\n---\nMounted read-only.")).unwrap();
     }

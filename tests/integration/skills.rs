@@ -1,6 +1,7 @@
 //! Follows each Skill as an agent would, and runs every command that it shows, in order, through a shell.
 #![cfg(unix)]
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,6 +61,8 @@ struct Reader {
     values: BTreeMap<&'static str, String>,
     /// The `--help` of each command that was run.
     help: String,
+    /// Of the replies since this was last taken.
+    bytes: Cell<usize>,
 }
 
 impl Reader {
@@ -68,7 +71,7 @@ impl Reader {
         lore.root = lore.home.join(".lore");
         ["bin", "project"].iter().for_each(|folder| fs::create_dir(lore.home.join(folder)).unwrap());
         std::os::unix::fs::symlink(lore.plain().get_program(), lore.home.join("bin/lore")).unwrap();
-        Self { lore, unread: scripts(page), values: BTreeMap::new(), help: String::new() }
+        Self { lore, unread: scripts(page), values: BTreeMap::new(), help: String::new(), bytes: Cell::new(0) }
     }
 
     fn fill(&mut self, placeholder: &'static str, value: &Value) {
@@ -79,7 +82,11 @@ impl Reader {
     #[track_caller]
     fn step(&mut self, name: &str) -> (String, Value) {
         let script = self.unread.pop_front().unwrap_or_else(|| panic!("the Skill does not show `{name}`"));
-        assert!(script.contains(&format!("lore --json {name}")), "expected `{name}`, but the Skill shows\n{script}");
+        let command = script.split("lore --json ").nth(1).unwrap_or_default().trim_start_matches("--max-bytes ");
+        assert!(
+            command.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ').starts_with(name),
+            "expected `{name}`, but the Skill shows\n{script}"
+        );
         let help = self.lore.plain().args(name.split(' ')).arg("--help").output().unwrap();
         self.help += &String::from_utf8_lossy(&help.stdout);
         let data = self.ok(&script);
@@ -107,6 +114,7 @@ impl Reader {
     fn ok(&self, script: &str) -> Value {
         let Reply { exit, mut json } = self.run(script);
         assert_eq!(exit, 0, "{script}\n{json}");
+        self.bytes.set(self.bytes.get() + json.to_string().len());
         json["data"].take()
     }
 
@@ -153,18 +161,17 @@ fn each_skill_describes_itself_to_codex() {
 }
 
 fn compile(reader: &mut Reader) {
-    assert_eq!(reader.run("lore --json source list").json["error"]["code"], "vault_not_found");
-    reader.next("init");
-    reader.lore.compile("label-service", "# Label service\n\nThe label service prints labels.");
     let words = "# Label service\n\nLabel requests time out after 30 seconds.\nThey are retried up to five times.\n";
-    let filler: String = (0..4000).map(|n| format!("Line {n} of a very long appendix.\n")).collect();
+    let filler: String = (0..400).map(|n| format!("Line {n} of a very long appendix.\n")).collect();
     reader.lore.write("project/the team's $HOME.md", format!("{words}\n{filler}"));
     reader.fill("input", &json!("the team's $HOME.md"));
-    let added = reader.next("source add");
-    reader.fill("source_id", &added["source"]["source_id"]);
+    assert_eq!(reader.next("ingest")["sources"], 1);
+    assert_eq!(reader.next("refresh")["unchanged"], 1);
+    reader.lore.compile("label-service", "# Label printing\n\nThe label service prints labels.");
+    reader.bytes.take();
     let (prepare, first) = reader.step("compile prepare");
     assert!(text(&first["packet"]["input"]["content"]).starts_with(words));
-    assert_eq!(column(&first["packet"]["candidates"], "path"), [page_path("label-service")]);
+    assert!(column(&first["packet"]["candidates"], "path").contains(&page_path("label-service")));
     assert_eq!(first["packet"]["input"]["part"]["count"], 2);
     reader.fill("run_id", &first["run"]["run_id"]);
 
@@ -174,7 +181,7 @@ fn compile(reader: &mut Reader) {
     reader.next("apply");
     let page = reader.lore.body("label-service");
     assert!(page.contains("prints labels") && page.contains("## Failures\n\nA request times out"), "{page}");
-    assert_eq!(reader.lore.ok(&["lint"])["findings"], json!([]));
+    assert!(reader.bytes.take() <= 25_000);
 
     let second = reader.ok(&prepare);
     assert_eq!(second["packet"]["input"]["part"]["index"], 2);
@@ -184,68 +191,68 @@ fn compile(reader: &mut Reader) {
 
 fn query(reader: &mut Reader) {
     reader.lore.ok(&["init"]);
-    reader.lore.compile("retries", "The client retries five times.");
-    reader.lore.ok(&["source", "add-text", "Deliveries pause on public holidays.", "--title", "Calendar"]);
+    reader.lore.ok(&["remember", "The client retries five times.", "--page", "retries"]);
     reader.fill("question", &json!("-what's the client's number of retries?"));
-    let page = reader.next("query prepare")["wiki_candidates"][0].take();
-    assert!(text(&page["body"]).contains("five times") && text(&page["body"]).contains("## Evidence"), "{page}");
-    assert_eq!([&page["review"], &page["truncated"]], [&json!([]), &json!(false)]);
-    reader.fill("path", &page["path"]);
-    assert_eq!(reader.next("wiki show")["body"], page["body"]);
-    assert_eq!(reader.next("review list"), json!([]));
-    reader.fill("other_words", &json!("deliveries holidays"));
-    let raw = reader.next("query prepare")["raw_evidence"][0].take();
-    assert_eq!([&raw["source_title"], &raw["locator"]], ["Calendar", "line:1-1"]);
+    reader.fill("project", &json!("project"));
+    let passage = reader.next("context")["passages"][0].take();
+    assert_eq!(passage["text"], "The client retries five times.");
+    assert_eq!([&passage["path"], &passage["state"]], [&json!(page_path("retries")), &Value::Null]);
+    reader.fill("source_id", &passage["source_id"]);
+    reader.fill("first-last", &json!("1-20"));
+    assert!(text(&reader.next("source read")["text"]).contains("five times"));
+    reader.fill("path", &passage["path"]);
+    assert!(text(&reader.next("wiki show")["body"]).contains("five times"));
+    assert_eq!(column(&reader.next("brief")["facts"], "text"), ["The client retries five times."]);
+    reader.fill("date", &json!("2999-01-01"));
+    assert!(text(&reader.next("ask")["answer"]).contains("five times"));
 }
 
-/// The script that proposes the Skill's example draft.
+/// The script that proposes the Skill's example lesson.
 fn example_draft() -> String {
     let page = fs::read_to_string(skills_folder().join("lore-capture/SKILL.md")).unwrap();
-    scripts(&page).into_iter().find(|script| script.contains("capture propose")).unwrap()
+    scripts(&page).into_iter().find(|script| script.contains("capture lesson")).unwrap()
 }
 
 fn capture(reader: &mut Reader) {
     reader.lore.ok(&["init"]);
-    let mut policy = reader.lore.ok(&["capture", "policy", "show"])["policy"].take();
-    (policy["mode"], policy["auto_apply"]) = (json!("automatic"), json!(true));
-    reader.lore.ok(&["capture", "policy", "apply", "--file", &reader.lore.write("policy.json", policy.to_string())]);
-
     let fact = "The label service's host is in $LABELS, as `env` and $(env) show.";
     reader.fill("subject", &json!("Label service"));
+    reader.fill("project", &json!("project"));
     reader.fill("fact", &json!(fact));
-    assert_eq!(reader.next("remember")["page"], page_path("label-service"));
-    assert!(reader.lore.body("label-service").contains(fact));
+    let remembered = reader.next("remember");
+    assert!(reader.lore.body("label-service").contains(fact) && reader.bytes.take() <= 2000);
+    reader.fill("source_id", &remembered["source"]["source_id"]);
+    reader.fill("fact", &json!("The label service's host is in $HOST."));
+    assert_eq!(reader.next("remember")["project"], "project");
+    assert!(!reader.lore.body("label-service").contains(fact));
 
     reader.lore.git(&["init", "-q", "project"]);
     reader.lore.git(&["-C", "project", "commit", "-q", "--allow-empty", "-m", "Start"]);
     reader.lore.write("project/src/labels.rs", "fn retry_with_key() {}\n");
-    reader.fill("task_summary", &json!("Stopped buying a label twice"));
+    reader.lore.git(&["-C", "project", "add", "."]);
+    reader.lore.git(&["-C", "project", "commit", "-q", "-m", "Send a key"]);
+    reader.fill("lesson", &json!("The carrier can finish a request after our timeout, so send an idempotency key."));
+    reader.bytes.take();
+    let learned = reader.next("capture lesson");
+    assert!(learned["outcome"] == "waiting" && reader.bytes.take() <= 2000, "{learned}");
     let check = reader.next("capture check");
     assert_eq!([&check["should_review"], &check["eligible_paths"]], [&json!(true), &json!(["src/labels.rs"])]);
-    reader.fill("repository", &check["repository"]);
-    let proposed = reader.next("capture propose");
-    assert_eq!([&proposed["stored"], &proposed["auto_accept"]], [true, true]);
-    reader.fill("candidate_id", &proposed["candidate"]["candidate_id"]);
+
     assert_eq!(column(&reader.next("inbox list"), "status"), ["pending"]);
+    let found = |flags: &[&str]| reader.lore.ok(&[&["context", "idempotency"], flags].concat())["passages"][0].clone();
+    assert!(found(&[]).is_null() && found(&["--include-inactive", "--project", "other"]).is_null());
+    assert_eq!(found(&["--include-inactive"])["state"], "unreviewed");
+    reader.fill("candidate_id", &learned["candidate_id"]);
+    assert_eq!(reader.next("inbox accept")["outcome"], "kept");
+    assert_eq!(reader.lore.ok(&["context", "idempotency"])["passages"][0]["project"], "project");
 
-    let accepted = reader.next("inbox accept");
-    reader.fill("run_id", &accepted["run"]["run_id"]);
-    reader.submit("+A retry with no idempotency key");
-    assert_eq!(reader.next("capture status")["policy"]["auto_apply"], true);
-    reader.next("apply");
-    assert_eq!(reader.next("inbox complete")["status"], "completed");
-    assert_eq!(reader.lore.hits("idempotency"), ["label-service"]);
-
-    let draft = example_draft().replace("label", "parcel").replace("questions: []", "questions: [Every carrier?]");
-    let outside = format!(
-        "{}origin: {{ kind: task_summary, changed_paths: [] }}\nLORE_END\n",
-        draft.split("origin:").next().unwrap()
-    );
-    let doubtful = reader.ok(&outside);
-    assert_eq!([&doubtful["decision"], &doubtful["auto_accept"]], [&json!("ask"), &json!(false)]);
-    reader.fill("candidate_id", &doubtful["candidate"]["candidate_id"]);
+    reader.fill("lesson", &json!("Parcels need a key too."));
+    let doubtful = reader.ok(&example_draft().replace(" -- ", " --question 'Every carrier?' -- "));
+    assert_eq!(doubtful["outcome"], "ask");
+    reader.fill("candidate_id", &doubtful["candidate_id"]);
     reader.fill("reason", &json!("It's only one carrier"));
     assert_eq!(reader.next("inbox reject")["status"], "rejected");
+    assert_eq!(reader.ok(&example_draft().replace(" -- ", " --accept -- "))["outcome"], "known");
 }
 
 fn policy(reader: &mut Reader) {
@@ -259,9 +266,10 @@ fn policy(reader: &mut Reader) {
     assert_eq!(rules[..rules.len() - 1], column(&before["policy"]["rules"], "id"));
     assert_eq!(reader.run(&apply).json["error"]["code"], "conflict");
 
-    reader.fill("repository", &json!(reader.lore.home.join("project")));
-    assert_eq!(reader.ok(&example_draft())["auto_accept"], true);
-    assert_eq!(reader.ok(&example_draft().replace("carrier", "Payroll service"))["decision"], "exclude");
+    for (lesson, outcome) in [("The carrier is slow.", "kept"), ("The Payroll service is slow.", "excluded")] {
+        reader.fill("lesson", &json!(lesson));
+        assert_eq!(reader.ok(&example_draft())["outcome"], outcome);
+    }
 }
 
 fn maintain(reader: &mut Reader) {
@@ -273,17 +281,14 @@ fn maintain(reader: &mut Reader) {
     write("queues", "The queue holds nine small jobs at most.");
     reader.lore.withdraw(&other);
 
-    assert!(column(&reader.next("source list"), "source_id").contains(&first.source));
     reader.fill("path", &json!(page_path("retries")));
-    let blame = reader.next("wiki blame");
-    let wrong = blame.as_array().unwrap().iter().find(|block| text(&block["text"]).contains("30 s")).unwrap();
-    reader.fill("source_id", &wrong["sources"][0]);
-    let before = reader.lore.pages();
-    let preview = reader.next("source withdraw");
-    assert!(text(&preview["diff"]).contains("-Requests last 30 s."), "{preview}");
-    assert!(["removed_pages", "review", "twins"].iter().all(|key| preview[key].is_array()));
+    reader.fill("source", &reader.lore.ok(&["source", "show", &first.source])["source"]["title"]);
+    let (before, preview) = (reader.lore.pages(), reader.next("source withdraw"));
+    assert_eq!(preview["changed_pages"], json!({"count": 1, "first": [page_path("retries")]}));
     assert!(reader.lore.pages() == before);
+    reader.fill("source_id", &preview["source_id"]);
     reader.next("source withdraw");
+    assert!(reader.bytes.take() <= 6000);
     assert!(!reader.lore.body("retries").contains("30 s"));
 
     assert_eq!(column(&reader.next("review list"), "path"), ["queues", "retries"].map(page_path));

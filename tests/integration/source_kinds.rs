@@ -238,3 +238,26 @@ fn a_folder_obeys_the_ignore_lists_above_it() {
     assert_eq!(column(&added["skipped"], "input"), ["work/notes/diary.md"]);
     assert_eq!(lore.ok(&["import", "work/notes"])["pages"], 1);
 }
+
+#[test]
+fn a_guessed_encoding_is_named_and_lets_no_ignored_file_through() {
+    let lore = vault();
+    lore.write("notes/.gitignore", [b"# caf\xe9\n", "私人笔记.md\n".as_bytes()].concat());
+    lore.write("notes/私人笔记.md", "Herons wade.\n");
+    lore.write("notes/menu.md", b"Un caf\xe9 noir est servi.\n");
+    let reply = lore.run(&["ingest", "notes", "--apply"]).json;
+    assert!(lore.hits("herons").is_empty(), "{reply}");
+    assert!(
+        reply["notices"].to_string().contains("menu.md is not valid UTF-8, and was read as windows-1252"),
+        "{reply}"
+    );
+}
+
+#[test]
+fn a_purged_secret_is_refused_in_utf16_with_no_byte_order_mark() {
+    let lore = vault();
+    lore.add("The gate's code is otter-5512-quill.");
+    lore.ok(&["purge", "--text-file", &lore.write("secret.txt", "otter-5512-quill"), "--yes"]);
+    let wide: Vec<u8> = "Still otter-5512-quill.".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    lore.refused(&["source", "add", &lore.write("wide.txt", wide)], "sensitive_content_detected");
+}

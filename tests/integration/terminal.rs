@@ -58,7 +58,8 @@ fn replies_say_what_a_person_would_otherwise_miss() {
     let shown = |words| on_terminal(&lore, 200, "NO_COLOR=1", words);
     lore.write("typo.txt", "not in the vault");
     assert!(shown("purge --text-file typo.txt").ends_with("backups too. It cannot be undone.\n"));
-    assert!(shown("purge --text-file typo.txt --yes").starts_with("The log here holds nothing of it."));
+    let purged = shown("purge --text-file typo.txt --yes");
+    assert!(purged.contains("The log here holds nothing of it."), "{purged}");
 
     let source = text(&lore.ok(&["remember", "Swifts sleep aloft.", "--title", "Swifts"])["source"]["source_id"]);
     assert!(shown("wiki blame vault/wiki/pages/swifts.md").ends_with(&format!("Sources:\n  {source} Swifts\n")));

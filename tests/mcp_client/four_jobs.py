@@ -48,7 +48,7 @@ async def compile_into(client: Client, page: str, document: Path) -> None:
 
 
 async def four_jobs(client: Client, home: Path) -> None:
-    assert len((await client.list_tools()).tools) == 15 and "consent" in (client.instructions or "")
+    assert len((await client.list_tools()).tools) == 16 and "consent" in (client.instructions or "")
     assert (await reply(client, "search", query="retries"))["error"]["code"] == "vault_not_found"
 
     page = (await data(client, "remember", text="Label requests are retried with backoff.", title="Retries"))["page"]
@@ -58,6 +58,8 @@ async def four_jobs(client: Client, home: Path) -> None:
     document.write_text("# Retries\n\n" + "A label 📦 names its 收件人.\n" * 1500 + LIMIT + "\n", encoding="utf-8")
     await compile_into(client, page, document)
 
+    passages = (await data(client, "context", question="How many retries do label requests get?"))["passages"]
+    assert any(LIMIT in passage["text"] for passage in passages)
     found = (await data(client, "query", question="How many retries do label requests get?"))["wiki_candidates"][0]
     [cited] = (item for item in found["frontmatter"]["lore"]["evidence"] if item["id"] == "limit")
     assert (await data(client, "read", source_id=cited["source_id"], locator=cited["locator"]))["content"] == LIMIT

@@ -5,6 +5,7 @@ mod dice;
 pub mod model;
 pub mod old_vault;
 mod place;
+mod tiny_model;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,6 +19,7 @@ pub use crate::dashboard::Dashboard;
 pub use crate::dice::Dice;
 pub use crate::model::{ModelServer, Request, Response};
 use crate::place::Place;
+pub use crate::tiny_model::tiny_model;
 
 /// Each file's bytes, by its path from the root with forward slashes.
 pub type Tree = BTreeMap<String, Vec<u8>>;
@@ -183,6 +185,24 @@ impl Lore {
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path.to_string_lossy().into()
+    }
+
+    /// Writes the tiny model under the home folder, and returns its folder.
+    pub fn write_tiny_model(&self, edition: u32) -> String {
+        tiny_model(edition)
+            .into_iter()
+            .for_each(|(name, bytes)| _ = self.write(&format!("model-{edition}/{name}"), bytes));
+        self.home.join(format!("model-{edition}")).to_string_lossy().into()
+    }
+
+    /// `command`, with this machine's cache of models and its way to the network.
+    pub fn online(&self, args: &[&str]) -> Command {
+        let is_passed =
+            |name: &str| name.starts_with("HF_") || name.starts_with("SSL_") || name.to_lowercase().ends_with("proxy");
+        let mut command = self.command(args);
+        command.envs(std::env::home_dir().map(|home| ("HF_HOME", home.join(".cache/huggingface"))));
+        command.envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed)));
+        command
     }
 
     pub fn page(&self, slug: &str) -> PathBuf {

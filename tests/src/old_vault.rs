@@ -44,7 +44,7 @@ impl OldVault {
     /// With the vault's format as its `version`.
     pub fn record(&self, path: &str, mut fields: Value) {
         fields["version"] = self.format.into();
-        self.write(path, yaml::write(&fields));
+        self.write(path, yaml::write_pinned(&fields));
     }
 
     pub fn now(&mut self) -> String {
@@ -77,7 +77,7 @@ impl OldVault {
         let hash = (self.format > 1).then(|| sha256(source.text.lines().next().unwrap()));
         let evidence = json!({"id": "ev", "source_id": source.id, "snapshot_id": source.snapshot, "locator": "line:1-1", "quote_sha256": hash});
         let lore = json!({"id": format!("con_{slug}"), "schema_version": self.format, "status": "active", "evidence": [evidence]});
-        let front = yaml::write(&json!({"type": "concept", "title": slug, "lore": lore}));
+        let front = yaml::write_pinned(&json!({"type": "concept", "title": slug, "lore": lore}));
         let (id, snapshot) = (&source.id, &source.snapshot);
         format!(
             "---\n{front}---\n\n{body}\n\n## 证据\n\n- [{id}/{snapshot}](lore://source/{id}/snapshot/{snapshot}#line:1-1)\n"

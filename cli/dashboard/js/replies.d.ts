@@ -1,4 +1,4 @@
-// What each route under /view/ replies. `cli/src/app/browse/` defines them.
+// What each route under /view/ replies. `app/src/browse/` defines them.
 
 export interface FirstOf<T> { items: T[]; total: number }
 export interface PageName { path: string; title: string; page_type: string }

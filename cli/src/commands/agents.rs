@@ -1,17 +1,19 @@
 //! `init`, `agent` and `skill`: their flags, and the picker that stands in for them on a terminal.
 
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use lore_app::context::Context;
+use lore_app::find::embed::is_untried;
+use lore_app::look_after::agents::{self, AgentStatus, Selection, as_model, uninstall};
+use lore_app::look_after::init;
 use lore_engine::{Error, Result};
 
-use super::output::{Output, print};
+use super::embed::{self, EmbedArgs};
+use super::output::Output;
+use super::prompt::{agrees, ask, has_a_person};
 use super::screen::{Screen, printable};
-use super::views::View;
-use crate::app::agents::{self, AgentStatus, Selection};
-use crate::app::init;
-use crate::context::Context;
+use super::views::{Menu, View};
 
 #[derive(clap::Args)]
 pub(super) struct InitArgs {
@@ -26,6 +28,12 @@ pub(super) struct InitArgs {
     /// Install the Skills for every agent that is found
     #[arg(long)]
     auto_install: bool,
+    /// Also add lore's hooks and MCP server to those agents' settings
+    #[arg(long)]
+    hooks: bool,
+    /// Have claude, codex or gemini write pages and answers, with no key
+    #[arg(long, value_name = "AGENT")]
+    agent_as_model: Option<String>,
     /// Replace Skills that you or Lore 0.6 wrote, and keep a copy of each
     #[arg(long)]
     force_skills: bool,
@@ -33,7 +41,7 @@ pub(super) struct InitArgs {
     #[arg(long)]
     interactive: bool,
     /// Install nothing for coding agents
-    #[arg(long, conflicts_with_all = ["agent", "skill_target", "auto_install", "force_skills", "interactive"])]
+    #[arg(long, conflicts_with_all = ["agent", "skill_target", "auto_install", "hooks", "force_skills", "interactive"])]
     no_agent_install: bool,
     /// Leave your default vault as it is
     #[arg(long)]
@@ -46,6 +54,12 @@ pub(super) enum AgentCommand {
     Status,
     /// Add missing Skills, and update those that you have not changed
     Install(Choice),
+    /// Take out the Skills, the hooks and the MCP server that lore added
+    Uninstall {
+        /// Only for these [default: all]
+        #[arg(value_name = "AGENT")]
+        agents: Vec<String>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -56,6 +70,9 @@ pub(super) struct Choice {
     /// Every agent that is found
     #[arg(long)]
     auto: bool,
+    /// Also add lore's hooks and MCP server to their settings; with no agent named, for every one that is found
+    #[arg(long)]
+    hooks: bool,
     /// A folder that some other agent reads Skills from; can be repeated
     #[arg(long, value_name = "DIR")]
     target: Vec<PathBuf>,
@@ -89,18 +106,33 @@ pub(super) fn init(args: InitArgs, context: &Context, out: &Output) -> Result<Ex
     let choice = Choice {
         agents: args.agent,
         auto: args.auto_install,
+        hooks: args.hooks,
         target: args.skill_target,
         force: args.force_skills,
         interactive: args.interactive,
     };
     let flagged = choice.selection(context, out)?;
+    args.agent_as_model.iter().try_for_each(|agent| as_model::choose(context, agent))?;
     let all_ready = || {
         let detected = agents::detected(context);
-        !detected.is_empty() && detected.iter().all(|agent| agent.ready)
+        !detected.is_empty() && detected.iter().all(|agent| agent.ready && agent.hooks != Some(false))
     };
     let asks = choice.interactive || (!args.no_agent_install && choice.is_open_on_terminal(out) && !all_ready());
     let choose = || if asks { pick(context, flagged) } else { Ok(flagged) };
-    out.reply(init::init(context, args.path, !args.no_set_default, choose)?)
+    let made = init::init(context, args.path, !args.no_set_default, choose)?;
+    let (root, exit) = (made.reply.root.clone(), out.reply(made)?);
+    // Flags about agents are a script's, which must not be stopped by a question.
+    let may_ask = !args.no_agent_install && choice.is_open_on_terminal(out);
+    if may_ask && let Some(agent) = model_wanted(context) {
+        as_model::choose(context, &agent)?;
+        out.print_notices();
+    }
+    if may_ask && is_untried(&root) && embed::is_wanted() {
+        let context = Context::new(Some(root), "embed".into());
+        let out = Output { context: &context, ..*out };
+        return Ok(embed::run(EmbedArgs::default(), &context, &out).unwrap_or_else(|error| out.failure(&error)));
+    }
+    Ok(exit)
 }
 
 pub(super) fn agent(command: AgentCommand, context: &Context, out: &Output) -> Result<ExitCode> {
@@ -110,11 +142,14 @@ pub(super) fn agent(command: AgentCommand, context: &Context, out: &Output) -> R
             agents::mention_outdated(context, &status);
             out.reply(status)
         }
+        AgentCommand::Uninstall { agents } => out.reply(uninstall::uninstall(context, &agents)?),
         AgentCommand::Install(choice) => {
             let mut selection = choice.selection(context, out)?;
             if choice.interactive || choice.is_open_on_terminal(out) {
                 selection = pick(context, selection)?;
-            } else if choice.is_open() {
+            } else if choice.hooks && has_a_person(out) {
+                selection.hooks = agrees_to_hooks(context, &selection)?;
+            } else if choice.is_open() && !choice.hooks {
                 context.notice("No agent was chosen. Name one, or add --auto or --target.");
             }
             let installations = agents::install(context, &selection)?;
@@ -142,11 +177,13 @@ impl Choice {
             return Err(Error::invalid("--interactive cannot be combined with --json", next_step));
         }
         let mut selection = Selection::default();
-        selection.force = self.force;
+        (selection.force, selection.hooks) = (self.force, self.hooks);
         self.agents.iter().try_for_each(|name| selection.add_agent(context, name))?;
-        self.auto.then(|| selection.add_detected(context)).transpose()?;
+        if self.auto || (self.hooks && self.is_open() && !self.interactive && !has_a_person(out)) {
+            selection.add_detected(context)?;
+        }
         self.target.iter().try_for_each(|folder| selection.add_folder(context, folder))?;
-        Ok(selection)
+        selection.check(context).map(|()| selection)
     }
 
     /// No flag says where the Skills go.
@@ -155,14 +192,14 @@ impl Choice {
     }
 
     fn is_open_on_terminal(&self, out: &Output) -> bool {
-        self.is_open() && !out.json && io::stdin().is_terminal() && io::stdout().is_terminal()
+        self.is_open() && has_a_person(out)
     }
 }
 
-/// Adds the user's choice to what the flags chose. It reads whole lines, so that a pipe can answer too.
+/// Adds the user's choice to what the flags chose.
 fn pick(context: &Context, flagged: Selection) -> Result<Selection> {
     let (agents, mut screen) = (agents::status(context)?, Screen::new());
-    let is_suggested = |agent: &&AgentStatus| agent.detected && !agent.ready;
+    let is_suggested = |agent: &&AgentStatus| agent.detected && (!agent.ready || agent.hooks == Some(false));
     let suggested: Vec<_> = agents.iter().filter(is_suggested).map(|agent| agent.kind).collect();
     let suggested = if suggested.is_empty() { "none".into() } else { suggested.join(" ") };
     screen.heading("Which agents should get the Skills?");
@@ -182,10 +219,28 @@ fn pick(context: &Context, flagged: Selection) -> Result<Selection> {
         let mut screen = Screen::new();
         let paths = outdated.iter().map(|path| path.display().to_string());
         screen.list("These are outdated, and may hold changes of yours", paths);
-        let answer = ask(&(screen.into_text() + "Replace them, and keep a copy of each? [y/N] "));
-        selection.force = answer.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"));
+        selection.force = agrees(&(screen.into_text() + "Replace them, and keep a copy of each?"));
     }
+    selection.hooks = agrees_to_hooks(context, &selection)?;
     Ok(selection)
+}
+
+fn agrees_to_hooks(context: &Context, selection: &Selection) -> Result<bool> {
+    let (files, mut screen) = (selection.settings_to_change(context)?, Screen::new());
+    if files.is_empty() {
+        return Ok(selection.hooks);
+    }
+    screen.line("With hooks, an agent recalls what you know without being asked, and offers lessons.");
+    screen.list("They and the MCP server go in", files.iter().map(|path| path.display()));
+    Ok(agrees(&(screen.into_text() + "Add them? `lore agent uninstall` takes them out.")))
+}
+
+fn model_wanted(context: &Context) -> Option<String> {
+    let offered = as_model::offered(context);
+    let question = "\nAn agent can write pages and answers, with no key. What you ingest is then sent to it.";
+    let answer = ask(&format!("{question}\nUse {}, or none [none]: ", offered.first().map(|_| offered.join(", "))?))?;
+    let is_yes = matches!(&*answer.to_lowercase(), "y" | "yes");
+    offered.into_iter().find(|agent| is_yes || agent.eq_ignore_ascii_case(&answer)).map(String::from)
 }
 
 fn with_answer(context: &Context, mut selection: Selection, menu: &[AgentStatus], answer: &str) -> Result<Selection> {
@@ -199,17 +254,3 @@ fn with_answer(context: &Context, mut selection: Selection, menu: &[AgentStatus]
     }
     Ok(selection)
 }
-
-/// None at the end of the input, which is no consent.
-fn ask(question: &str) -> Option<String> {
-    let mut answer = String::new();
-    let bytes = print(question).and_then(|()| io::stdin().read_line(&mut answer)).unwrap_or(0);
-    // Only a terminal echoes the line's end.
-    if bytes == 0 || !io::stdin().is_terminal() {
-        let _ = print("\n");
-    }
-    (bytes > 0).then(|| answer.trim().to_owned())
-}
-
-/// The agents, numbered from 1.
-pub(super) struct Menu<'a>(pub &'a [AgentStatus]);

@@ -3,16 +3,19 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, value_parser};
+use lore_app::collect::Kind;
+use lore_app::find::filters;
+use lore_app::find::query::Fallback;
+use lore_app::look_after::usage::MAX_DAYS;
+use lore_app::share::transfer::ExportFormat;
 
 use super::agents::{AgentCommand, InitArgs, SkillCommand};
-use super::capture::{CaptureCommand, InboxCommand};
+use super::choices;
 use super::dashboard::DashboardArgs;
-use super::ingest::IngestArgs;
+use super::embed::EmbedArgs;
+use super::ingest::{IngestArgs, RefreshArgs};
+use super::lessons::{InboxCommand, LessonCommand};
 use super::vault::{PurgeArgs, VaultCommand};
-use crate::app::query::Fallback;
-use crate::app::transfer::Format;
-use crate::app::usage::MAX_DAYS;
-use crate::collect::Kind;
 
 /// Compiles sources into a cited Markdown wiki for people and their coding agents
 #[derive(Parser)]
@@ -25,6 +28,8 @@ pub(super) struct Cli {
     /// The vault [default: $LORE_ROOT, the vault around the working folder, or your default vault]
     #[arg(long, global = true, value_name = "PATH", display_order = 100)]
     pub root: Option<PathBuf>,
+    #[command(flatten)]
+    pub length: super::length::Length,
     #[command(subcommand)]
     pub command: Command,
 }
@@ -48,6 +53,23 @@ pub(super) enum Command {
         /// Keep and sync it even if it seems to hold a secret
         #[arg(long)]
         allow_sensitive: bool,
+        /// The source id of the fact whose place it takes
+        #[arg(long, value_name = "SOURCE")]
+        replaces: Option<String>,
+        /// The project that it belongs to [default: none; with --replaces, that of the old fact]
+        #[arg(long)]
+        project: Option<String>,
+        /// Lines that show it; `refresh` flags the fact when they change. Can be repeated
+        #[arg(long, value_name = "FILE:A-B")]
+        cite: Vec<String>,
+    },
+    /// Look again at all that was ingested here: new, changed, moved and missing files
+    Refresh(RefreshArgs),
+    /// Refresh whenever those files change, until it is stopped
+    Watch {
+        /// Let it call your model for what a model compiled; otherwise only the new text is stored
+        #[arg(long)]
+        allow_model: bool,
     },
     /// Answer a question, with citations
     Ask {
@@ -56,9 +78,38 @@ pub(super) enum Command {
         /// File the answer under wiki/analyses/
         #[arg(long)]
         save: bool,
+        /// Answer from the vault as it was at a transaction, a run, or a time such as 2026-01-31T09:00:00Z
+        #[arg(long, value_name = "POINT", conflicts_with = "save")]
+        at: Option<String>,
+        #[command(flatten)]
+        filters: Filters,
+    },
+    /// Give the passages that answer a question, each with its file and lines
+    Context {
+        #[arg(required = true, value_name = "QUESTION")]
+        words: Vec<String>,
+        /// The most bytes that the JSON reply may take
+        #[arg(long, value_name = "BYTES", default_value_t = lore_app::find::context::DEFAULT_BYTES)]
+        budget: usize,
+        /// Leave it out of the usage figures
+        #[arg(long)]
+        no_track: bool,
+        #[command(flatten)]
+        filters: Filters,
+    },
+    /// Give a project's decisions, recent facts and main pages
+    Brief {
+        /// Which one [default: that of the working folder]
+        #[arg(long)]
+        project: Option<String>,
+        /// The most bytes that the JSON reply may take
+        #[arg(long, value_name = "BYTES", default_value_t = lore_app::find::brief::DEFAULT_BYTES)]
+        budget: usize,
     },
     /// Find pages
     Search(SearchArgs),
+    /// Turn on search by meaning, with a model that runs on this machine
+    Embed(EmbedArgs),
     /// Gather what is needed to answer a question
     #[command(subcommand)]
     Query(QueryCommand),
@@ -149,16 +200,21 @@ pub(super) enum Command {
     },
     /// Decide what is worth keeping from a coding task
     #[command(subcommand)]
-    Capture(CaptureCommand),
+    Capture(LessonCommand),
     /// Accept or reject what capture proposed
     #[command(subcommand)]
     Inbox(InboxCommand),
-    /// Find coding agents, and install the Skills for them
+    /// Find coding agents, and install the Skills, the hooks and the MCP server for them
     #[command(subcommand)]
     Agent(AgentCommand),
     /// List the Skills, or install them in a folder
     #[command(subcommand)]
     Skill(SkillCommand),
+    /// Read one of an agent's hook events on standard input, and print what the agent should know; always exits 0
+    Hook {
+        /// claude-code, codex, gemini-cli or cursor
+        agent: String,
+    },
     /// Serve the Model Context Protocol on standard input and output
     Mcp,
     /// Take over a vault that Lore 0.6 wrote
@@ -168,7 +224,11 @@ pub(super) enum Command {
     Completions { shell: clap_complete::Shell },
     /// How lore runs a converter in a process of its own. Not an interface
     #[command(hide = true)]
-    Convert { format: crate::convert::Format, cpu_seconds: u64 },
+    Convert {
+        #[arg(value_parser = choices::document_format())]
+        format: &'static lore_convert::Format,
+        cpu_seconds: u64,
+    },
     /// Sync through git, and choose the default vault
     #[command(subcommand)]
     Vault(VaultCommand),
@@ -189,9 +249,46 @@ pub(super) struct SearchArgs {
     /// The most pages to show
     #[arg(long, default_value_t = 8, value_parser = value_parser!(u32).range(1..))]
     pub limit: u32,
-    /// Also find stale and superseded pages
+    /// Find the string itself; letter case counts only if it has a capital
     #[arg(long)]
-    pub include_inactive: bool,
+    pub exact: bool,
+    /// Give only each page's path, title, excerpt and place
+    #[arg(long)]
+    pub brief: bool,
+    #[command(flatten)]
+    pub filters: Filters,
+}
+
+#[derive(Args)]
+pub(super) struct Filters {
+    /// Only this project, and what belongs to none
+    #[arg(long)]
+    project: Option<String>,
+    /// Only pages and sources with this tag, or one nested under it
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only what is dated this day or later
+    #[arg(long, value_name = "DATE")]
+    since: Option<String>,
+    /// Only sources and pages in this folder, or that match this glob
+    #[arg(long = "in", value_name = "PLACE")]
+    within: Option<String>,
+    /// Also find stale and superseded pages, and what has been replaced
+    #[arg(long)]
+    include_inactive: bool,
+}
+
+impl From<Filters> for filters::Filters {
+    fn from(Filters { project, tag, since, within, include_inactive }: Filters) -> Self {
+        Self { project, tag, since, within, include_inactive }
+    }
+}
+
+#[derive(Args)]
+pub(super) struct PacketBudget {
+    /// The most bytes that the JSON reply may take; 0 for whole pages, and parts of 100 KB [default: 30000]
+    #[arg(long, value_name = "BYTES")]
+    pub budget: Option<usize>,
 }
 
 #[derive(Args)]
@@ -211,7 +308,7 @@ pub(super) enum QueryCommand {
         #[arg(required = true, value_name = "QUESTION")]
         words: Vec<String>,
         /// When to search the sources too [default: auto]
-        #[arg(long)]
+        #[arg(long, value_parser = choices::fallback())]
         fallback: Option<Fallback>,
         /// The most pages [default: the profile's, 20]
         #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
@@ -225,6 +322,8 @@ pub(super) enum QueryCommand {
         /// Leave this question out of the usage figures
         #[arg(long)]
         no_track: bool,
+        #[command(flatten)]
+        filters: Filters,
     },
 }
 
@@ -261,7 +360,7 @@ pub(super) enum SourceCommand {
     Add {
         input: String,
         /// What the input is [default: inferred]
-        #[arg(long)]
+        #[arg(long, value_parser = choices::source_kind())]
         kind: Option<Kind>,
         /// Where a git_diff starts [default: HEAD~1]
         #[arg(long)]
@@ -294,12 +393,31 @@ pub(super) enum SourceCommand {
     },
     /// Say where a source is on this device
     Bind { id: String, path: PathBuf },
+    /// Put sources in a project, or in none
+    Assign {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// The project's name
+        #[arg(long, required_unless_present = "no_project")]
+        project: Option<String>,
+        /// Let every project see them
+        #[arg(long, conflicts_with = "project")]
+        no_project: bool,
+    },
     /// List the sources that this device keeps somewhere else
     Bindings,
     /// List all sources
     List,
     /// Show a source and its latest snapshot
     Show { id: String },
+    /// Print a source's text, or the lines that a citation names
+    Read {
+        /// A source's id, or a lore:// citation
+        id: String,
+        /// Only these lines, counted from 1
+        #[arg(long, value_name = "A-B")]
+        lines: Option<String>,
+    },
     /// List a source's snapshots and runs
     History { id: String },
     /// List the pages that rest on a source
@@ -310,10 +428,14 @@ pub(super) enum SourceCommand {
     Restore { id: String },
     /// Take a source's words out of every page, and tombstone it
     Withdraw {
+        /// With --dry-run, also its title or the end of its path
         id: String,
         /// Only show the diff
         #[arg(long)]
         dry_run: bool,
+        /// Give only the first few pages that it touches, and no diff
+        #[arg(long)]
+        brief: bool,
     },
 }
 
@@ -321,8 +443,16 @@ pub(super) enum SourceCommand {
 pub(super) enum CompileCommand {
     /// Start a run, and print the packet to write its Change Set from
     Prepare {
-        #[arg(required_unless_present = "review")]
+        #[arg(required_unless_present_any = ["review", "input"])]
         source_id: Option<String>,
+        /// Store this file, folder or URL as the source first
+        #[arg(long, conflicts_with_all = ["source_id", "snapshot", "review"])]
+        input: Option<String>,
+        /// The project of that input [default: the name of its git repository, if it is in one]
+        #[arg(long, requires = "input")]
+        project: Option<String>,
+        #[command(flatten)]
+        budget: PacketBudget,
         /// The snapshot to compile [default: the latest]
         #[arg(long, value_name = "ID")]
         snapshot: Option<String>,
@@ -334,7 +464,11 @@ pub(super) enum CompileCommand {
         review: Option<String>,
     },
     /// Print a run and its packet
-    Show { run: String },
+    Show {
+        run: String,
+        #[command(flatten)]
+        budget: PacketBudget,
+    },
     /// Quote lines of the run's snapshot, with their hash
     Evidence {
         run: String,
@@ -392,8 +526,8 @@ pub(super) enum LogCommand {
     Export {
         file: PathBuf,
         /// The form of the file
-        #[arg(long, default_value = "segment")]
-        format: Format,
+        #[arg(long, default_value = "segment", value_parser = choices::export_format())]
+        format: ExportFormat,
     },
     /// Read an export into a new vault, or into a copy of the one that made it
     Import { file: PathBuf },

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use clap::{Args, value_parser};
+use lore_app::context::Context;
+use lore_app::look_after::usage::MAX_DAYS;
 use lore_engine::Result;
 
 use super::output::Output;
 use super::screen::Screen;
 use super::views::View;
-use crate::app::usage::MAX_DAYS;
-use crate::context::Context;
 use crate::dashboard::{Dashboard, Days, Listening};
 
 #[derive(Args)]

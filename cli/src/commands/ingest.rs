@@ -1,14 +1,16 @@
-//! `ingest` on a terminal: a progress bar, and a question before anything is written.
+//! `ingest`, `refresh` and `watch` on a terminal: a progress bar, and a question before anything is written.
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use lore_app::add::ingest::refresh::{self, Planned, RefreshRequest};
+use lore_app::add::ingest::{self, Belonging, CompilerChoice, IngestRequest, Plan};
+use lore_app::context::Context;
 use lore_engine::Result;
 
 use super::args::Sensitive;
 use super::output::Output;
-use crate::app::ingest::{self, Compiler, IngestRequest};
-use crate::context::Context;
+use super::prompt::{agrees, has_a_person};
+use super::views::Round;
 
 #[derive(clap::Args)]
 pub(super) struct IngestArgs {
@@ -19,33 +21,86 @@ pub(super) struct IngestArgs {
     #[arg(long)]
     apply: bool,
     /// How pages are written [default: model if one is set, otherwise extractive]
+    #[arg(long, value_parser = super::choices::compiler())]
+    compiler: Option<CompilerChoice>,
+    /// The project that they belong to [default: the name of their git repository, if they are in one]
     #[arg(long)]
-    compiler: Option<Compiler>,
+    project: Option<String>,
+    /// Let every project see them, even if they are in a git repository
+    #[arg(long, conflicts_with = "project")]
+    no_project: bool,
+    /// The source that the one input is a new edition of
+    #[arg(long, value_name = "SOURCE")]
+    replaces: Option<String>,
     #[command(flatten)]
     sensitive: Sensitive,
 }
 
+#[derive(clap::Args)]
+pub(super) struct RefreshArgs {
+    /// Write the changes, rather than show the diff first
+    #[arg(long)]
+    apply: bool,
+    /// Withdraw the sources whose files are gone
+    #[arg(long)]
+    prune: bool,
+    /// Read the stored originals of documents again, as this release reads them
+    #[arg(long)]
+    reconvert: bool,
+    /// Follow this folder, file or address no more; can be repeated
+    #[arg(long, value_name = "INPUT")]
+    forget: Vec<String>,
+    /// Only list what is followed
+    #[arg(long, conflicts_with_all = ["apply", "prune", "forget", "reconvert"])]
+    list: bool,
+}
+
 pub(super) fn run(args: IngestArgs, context: &Context, out: &Output) -> Result<ExitCode> {
-    let ingest =
-        |request: &IngestRequest| out.with_progress("files", |progress| ingest::ingest(context, request, progress));
-    let request = IngestRequest {
-        inputs: args.inputs,
-        apply: args.apply,
-        compiler: args.compiler,
-        allow_sensitive: args.sensitive.allow_sensitive,
+    let IngestArgs { inputs, apply, compiler, project, no_project, replaces, sensitive: Sensitive { allow_sensitive } } =
+        args;
+    let project = project.map_or(if no_project { Belonging::Nowhere } else { Belonging::ByRepository }, Belonging::In);
+    let request = IngestRequest { inputs, compiler, allow_sensitive, project, replaces };
+    if apply {
+        return out.reply(out.with_progress("files", |progress| ingest::at_once(context, &request, progress))?);
+    }
+    offer(out.with_progress("files", |progress| ingest::plan(context, &request, progress))?, out)
+}
+
+pub(super) fn refresh(args: RefreshArgs, context: &Context, out: &Output) -> Result<ExitCode> {
+    if args.list {
+        return out.reply(refresh::list(context)?);
+    }
+    let request = RefreshRequest {
+        prune: args.prune,
+        reconvert: args.reconvert,
+        forget: args.forget,
+        ..RefreshRequest::default()
     };
-    let first = ingest(&request)?;
-    let has_changes = first.reply.diff.as_ref().is_some_and(|diff| !diff.is_empty());
-    let exit = out.reply(first)?;
-    if has_changes && !out.json && io::stdin().is_terminal() && io::stdout().is_terminal() && agrees() {
-        return out.reply(ingest(&IngestRequest { apply: true, ..request })?);
+    if args.apply {
+        return out.reply(out.with_progress("files", |progress| refresh::at_once(context, &request, progress))?);
+    }
+    if !request.forget.is_empty() {
+        context.notice("Nothing is forgotten until you add --apply.");
+    }
+    match out.with_progress("files", |progress| refresh::plan(context, &request, progress))? {
+        Planned::Idle(reply) => out.reply(*reply),
+        Planned::Plan(plan) => offer(*plan, out),
+    }
+}
+
+fn offer(plan: Plan, out: &Output) -> Result<ExitCode> {
+    let exit = out.reply(plan.preview()?)?;
+    if plan.has_work() && has_a_person(out) && agrees("Apply these changes now?") {
+        return out.reply(plan.apply()?);
     }
     Ok(exit)
 }
 
-fn agrees() -> bool {
-    let mut answer = String::new();
-    let asked =
-        super::output::print("Apply these changes now? [y/N] ").and_then(|()| io::stdin().read_line(&mut answer));
-    asked.is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+/// A round that fails is reported, and the next may succeed.
+pub(super) fn watch(allow_model: bool, context: &Context, out: &Output) -> Result<ExitCode> {
+    out.announce("Watching; Ctrl-C stops it");
+    ingest::watch::watch(context, allow_model, &|round| {
+        round.map_or_else(|error| Ok(out.failure(&error)), |done| out.reply(Round(done))).map(drop)
+    })?;
+    Ok(ExitCode::SUCCESS)
 }

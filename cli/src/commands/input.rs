@@ -3,11 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
-use lore_engine::decide::sources::MAX_SOURCE_BYTES;
+use lore_app::collect;
 use lore_engine::text::decode;
-use lore_engine::{Code, Error, Result};
-
-use crate::collect;
+use lore_engine::{Code, Error, MAX_SOURCE_BYTES, Result};
 
 /// Its name and its text. `-` is standard input, and a pipe will do, as from the shell's `<(…)`.
 /// `what` it should hold is for messages, such as "a Change Set".
@@ -15,7 +13,7 @@ pub(super) fn read_file(file: &Path, what: &str, limit: usize) -> Result<(String
     read_text(file, &format!("Give {what} in YAML or JSON"), limit)
 }
 
-/// The same for any text. `next_step` is for when there is none.
+/// Returns the name and the text of a file, or of standard input. `next_step` is for when there is none.
 pub(super) fn read_text(file: &Path, next_step: &str, limit: usize) -> Result<(String, String)> {
     let (name, stream): (String, Box<dyn Read>) = match file == Path::new("-") {
         true => ("standard input".into(), Box::new(std::io::stdin())),

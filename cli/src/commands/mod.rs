@@ -2,14 +2,18 @@
 
 mod agents;
 mod args;
-mod capture;
+mod choices;
 mod dashboard;
 mod dispatch;
+mod embed;
 mod help;
 mod ingest;
 mod input;
+mod length;
+mod lessons;
 mod output;
 mod progress;
+mod prompt;
 mod screen;
 mod vault;
 mod views;
@@ -21,12 +25,12 @@ use std::sync::Mutex;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches};
+use lore_app::context::{Context, VERSION};
 use lore_engine::Error;
 use lore_engine::text::one_line;
 
-use self::args::Cli;
+use self::args::{Cli, Command};
 use self::output::Output;
-use crate::context::{Context, VERSION};
 
 static LAST_PANIC: Mutex<String> = Mutex::new(String::new());
 
@@ -59,13 +63,40 @@ pub fn run() -> ExitCode {
     });
     let (cli, operation) = match parsed {
         Ok(parsed) => parsed,
+        // To an agent, exit 2 from a hook means that the user's prompt is to be blocked.
+        Err(error) if error.use_stderr() && is_a_hook() => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
+        }
         Err(error) => return usage_error(&error),
     };
+    if let Command::Hook { agent } = &cli.command {
+        let _ = catch_unwind(|| crate::hooks::run(agent, cli.root.clone()));
+        return ExitCode::SUCCESS;
+    }
     let context = Context::new(cli.root, operation);
-    let output = Output { json: cli.json, context: &context };
+    let output = Output { json: cli.json, length: cli.length, context: &context };
+    if let Err(error) = cli.length.check(cli.json, &context.operation) {
+        return output.failure(&error);
+    }
+    if cli.length.part.is_some() {
+        context.stop_writes(length::only_for_reads());
+    }
     let outcome = catch_unwind(AssertUnwindSafe(|| dispatch::dispatch(cli.command, &context, &output)));
     let outcome = outcome.unwrap_or_else(|_| Err(after_panic()));
     outcome.unwrap_or_else(|error| output.failure(&error))
+}
+
+fn is_a_hook() -> bool {
+    let mut words = std::env::args_os().skip(1);
+    while let Some(word) = words.next() {
+        if word == "--root" {
+            words.next();
+        } else if !word.to_string_lossy().starts_with('-') {
+            return word == "hook";
+        }
+    }
+    false
 }
 
 fn after_panic() -> Error {
@@ -87,7 +118,8 @@ fn usage_error(error: &clap::Error) -> ExitCode {
                 None => "a subcommand is missing".into(),
             };
             let context = Context::new(None, String::new());
-            Output { json, context: &context }.failure(&Error::invalid(cause, "Add --help to see the usage"))
+            Output { json, length: Default::default(), context: &context }
+                .failure(&Error::invalid(cause, "Add --help to see the usage"))
         }
         _ => {
             let _ = error.print();

@@ -4,17 +4,20 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use console::{Style, Term};
+use lore_app::context::Context;
+use lore_app::find::embed::Written;
+use lore_app::reply::json_name;
 use lore_engine::{Code, Error, Result};
 use serde::Serialize;
 
+use super::length::Length;
 use super::screen::{Screen, printable};
 use super::views::View;
 use super::wrap;
-use crate::app::json_name;
-use crate::context::Context;
 
 pub(super) struct Output<'a> {
     pub json: bool,
+    pub length: Length,
     pub context: &'a Context,
 }
 
@@ -24,13 +27,13 @@ struct Envelope<'a, T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     data: Option<T>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Failure<'a>>,
+    error: Option<CommandFailure<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     notices: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Failure<'a> {
+struct CommandFailure<'a> {
     code: Code,
     message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,8 +52,9 @@ pub(super) fn print(text: &str) -> io::Result<()> {
 impl Output<'_> {
     pub(super) fn reply<T: View + Serialize>(&self, reply: T) -> Result<ExitCode> {
         let text = if self.json {
+            self.embed_what_was_written();
             let envelope = Envelope { ok: true, data: Some(&reply), error: None, notices: self.context.take_notices() };
-            serde_json::to_string(&envelope).map_err(Error::internal)? + "\n"
+            self.length.fit(serde_json::to_string(&envelope).map_err(Error::internal)?, &self.context.operation)? + "\n"
         } else {
             self.print_notices();
             let mut screen = Screen::new();
@@ -58,12 +62,22 @@ impl Output<'_> {
             screen.into_text()
         };
         print(&text).map_err(|error| Error::storage("write", "standard output".as_ref(), &error))?;
+        // A person sees the outcome first, since embedding much takes long and may be stopped.
+        self.embed_what_was_written();
+        self.print_notices();
         Ok(if reply.is_failure() { ExitCode::from(5) } else { ExitCode::SUCCESS })
+    }
+
+    fn embed_what_was_written(&self) {
+        if let Some(written) = Written::by(self.context) {
+            self.with_progress("passages embedded", |progress| written.embed(progress));
+        }
     }
 
     pub(super) fn failure(&self, error: &Error) -> ExitCode {
         let text = if self.json {
-            let failure = Failure { code: error.code, message: error.to_string(), details: error.details.as_deref() };
+            let failure =
+                CommandFailure { code: error.code, message: error.to_string(), details: error.details.as_deref() };
             let envelope =
                 Envelope::<()> { ok: false, data: None, error: Some(failure), notices: self.context.take_notices() };
             serde_json::to_string(&envelope).unwrap_or_default()
@@ -76,7 +90,7 @@ impl Output<'_> {
         ExitCode::from(exit_status(error.code))
     }
 
-    fn print_notices(&self) {
+    pub(super) fn print_notices(&self) {
         for notice in self.context.take_notices() {
             let _ = writeln!(io::stderr(), "{}", labelled("note:", Style::new().yellow(), &notice));
         }

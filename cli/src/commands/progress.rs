@@ -1,7 +1,8 @@
 //! What a terminal shows on standard error during long work, and when Ctrl-C stops it.
 
 use std::io::{self, IsTerminal};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -37,18 +38,13 @@ impl Output<'_> {
 
     /// `work` reports how many `things` are done, of how many. Until its first report there is nothing to count.
     pub(super) fn with_progress<T>(&self, things: &str, work: impl FnOnce(&dyn Fn(usize, usize)) -> T) -> T {
+        let figures = format!("{{pos}}/{{len}} {things}");
         self.showing("{spinner} Reading {elapsed}", |bar| {
-            work(&|done, total| {
-                if bar.length().is_none() {
-                    bar.set_style(style(&format!("{{spinner}} {{bar:30}} {{pos}}/{{len}} {things} {{elapsed}}")));
-                }
-                bar.set_length(total as u64);
-                bar.set_position(done as u64);
-            })
+            work(&|done, total| count(bar, &figures, done as u64, total as u64))
         })
     }
 
-    fn showing<T>(&self, template: &str, work: impl FnOnce(&ProgressBar) -> T) -> T {
+    pub(super) fn showing<T>(&self, template: &str, work: impl FnOnce(&ProgressBar) -> T) -> T {
         let bar = ProgressBar::hidden();
         if self.json || !io::stderr().is_terminal() {
             return work(&bar);
@@ -60,6 +56,15 @@ impl Output<'_> {
             work(&bar)
         })
     }
+}
+
+/// `figures` is the part of the bar's template that says how much is done.
+pub(super) fn count(bar: &ProgressBar, figures: &str, done: u64, total: u64) {
+    if bar.length() != Some(total) {
+        bar.set_style(style(&format!("{{spinner}} {{bar:30}} {figures} {{elapsed}}")));
+        bar.set_length(total);
+    }
+    bar.set_position(done);
 }
 
 fn style(template: &str) -> ProgressStyle {

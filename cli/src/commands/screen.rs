@@ -1,6 +1,10 @@
 //! Text for people: lines, aligned tables and diffs, coloured on a terminal.
 
-use console::{Style, Term, measure_text_width, truncate_str};
+use std::collections::BTreeSet;
+use std::fmt::Display;
+
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
+use console::{Style, Term, truncate_str};
 use lore_engine::text::one_line;
 
 use super::wrap;
@@ -46,6 +50,29 @@ impl Screen {
         self.styled(Style::new(), text);
     }
 
+    /// A passage, with the words that `matched` in bold. Its lines keep their breaks.
+    pub(super) fn marked(&mut self, text: &str, matched: &BTreeSet<String>) {
+        let text = printable(&wrap::to_fit(text, self.columns));
+        let mut is_marked = vec![false; text.len()];
+        for (at, word) in matched.iter().flat_map(|word| text.match_indices(word.as_str())) {
+            let goes_on = |next: Option<char>, edge: Option<char>| {
+                [next, edge].iter().all(|c| c.is_some_and(|c| c.is_lowercase()))
+            };
+            if !goes_on(text[..at].chars().next_back(), word.chars().next())
+                && !goes_on(text[at + word.len()..].chars().next(), word.chars().next_back())
+            {
+                is_marked[at..at + word.len()].fill(true);
+            }
+        }
+        let mut at = 0;
+        for run in is_marked.chunk_by(|a, b| a == b) {
+            let style = if run[0] { Style::new().bold().yellow() } else { Style::new() };
+            self.text += &style.apply_to(&text[at..at + run.len()]).to_string();
+            at += run.len();
+        }
+        self.text.push('\n');
+    }
+
     pub(super) fn heading(&mut self, text: impl AsRef<str>) {
         self.styled(Style::new().bold(), text);
     }
@@ -59,11 +86,11 @@ impl Screen {
     }
 
     /// A titled list, or nothing if it is empty.
-    pub(super) fn list(&mut self, title: &str, items: impl IntoIterator<Item = impl AsRef<str>>) {
+    pub(super) fn list(&mut self, title: &str, items: impl IntoIterator<Item = impl Display>) {
         let items: Vec<_> = items.into_iter().collect();
         if !items.is_empty() {
             self.heading(format!("{title}:"));
-            items.iter().take(LISTED).for_each(|item| self.line(format!("  {}", item.as_ref())));
+            items.iter().take(LISTED).for_each(|item| self.line(format!("  {item}")));
         }
         if items.len() > LISTED {
             self.dim(format!("  and {} more; --json lists them all", items.len() - LISTED));
@@ -85,30 +112,38 @@ impl Screen {
         rows: impl Iterator<Item = [String; N]>,
         empty: &str,
     ) {
-        let rows: Vec<[String; N]> =
-            [header.map(String::from)].into_iter().chain(rows).map(|row| row.map(|cell| one_line(&cell))).collect();
-        if rows.len() == 1 {
+        let rows: Vec<[String; N]> = rows.map(|row| row.map(|cell| printable(&one_line(&cell)))).collect();
+        if rows.is_empty() {
             return self.line(empty);
         }
-        let widths: [usize; N] =
-            std::array::from_fn(|n| rows.iter().map(|row| measure_text_width(&row[n])).max().unwrap_or(0));
-        let columns = self.columns.unwrap_or(usize::MAX);
-        let before_last = widths[..N - 1].iter().map(|width| width + 2).sum::<usize>();
-        let is_stacked = before_last + widths[N - 1].min(LEAST_LAST_COLUMN) > columns;
-        let is_aligned = before_last <= columns.saturating_add(2);
-        let indent = if is_stacked { 4 } else { before_last };
-        for (number, row) in rows.iter().enumerate() {
+        let mut table = Table::new();
+        table.load_preset(presets::NOTHING).set_truncation_indicator("…").set_header(header);
+        table.add_rows(&rows).row_iter_mut().for_each(|row| _ = row.max_height(MAX_CELL_LINES));
+        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+        if let Some(last) = table.column_mut(N - 1) {
+            last.set_padding((0, 0));
+        }
+        if let Some(columns) = self.columns {
+            let widths: Vec<usize> = table.column_max_content_widths().into_iter().map(usize::from).collect();
+            let before_last: usize = widths[..N - 1].iter().map(|width| width + 2).sum();
+            if before_last + widths[N - 1].min(LEAST_LAST_COLUMN) > columns {
+                return self.stacked(header.map(String::from), &rows);
+            }
+            // Ids and paths must stay whole, so that they can be copied.
+            table.set_constraints(vec![ColumnConstraint::ContentWidth; N - 1]);
+            table.set_content_arrangement(ContentArrangement::Dynamic).set_width(columns as u16);
+        }
+        for (number, line) in table.lines().enumerate() {
+            self.put(if number == 0 { Style::new().bold() } else { Style::new() }, line.trim_end());
+        }
+    }
+
+    fn stacked<const N: usize>(&mut self, header: [String; N], rows: &[[String; N]]) {
+        let room = self.columns.unwrap_or_default() * (MAX_CELL_LINES - 1);
+        for (number, row) in [&header].into_iter().chain(rows).enumerate() {
             let style = if number == 0 { Style::new().bold() } else { Style::new() };
-            let pad = |(cell, width): (&String, usize)| {
-                format!("{cell}{}", " ".repeat(if is_aligned { width + 2 - measure_text_width(cell) } else { 2 }))
-            };
-            let mut start: String = row[..N - 1].iter().zip(widths).map(pad).collect();
-            if is_stacked {
-                self.styled(style.clone(), std::mem::replace(&mut start, " ".repeat(indent)).trim_end());
-            }
-            for line in wrapped(&row[N - 1], columns.saturating_sub(indent)) {
-                self.put(style.clone(), (std::mem::replace(&mut start, " ".repeat(indent)) + &line).trim_end());
-            }
+            self.styled(style.clone(), row[..N - 1].join("  "));
+            self.styled(style, format!("    {}", truncate_str(&row[N - 1], room, "…")));
         }
     }
 
@@ -124,14 +159,4 @@ impl Screen {
             self.put(style, line);
         }
     }
-}
-
-fn wrapped(cell: &str, width: usize) -> Vec<String> {
-    if measure_text_width(cell) <= width {
-        return vec![cell.into()];
-    }
-    let lines = textwrap::wrap(cell, width.max(2));
-    let (whole, rest) = lines.split_at(lines.len().min(MAX_CELL_LINES) - 1);
-    let last = truncate_str(&rest.join(" "), width, "…").into_owned();
-    whole.iter().map(|line| line.to_string()).chain([last]).collect()
 }

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Args, Subcommand};
+use lore_app::context::Context;
+use lore_app::correct::purge::{self, PurgeTarget};
+use lore_app::look_after::init;
+use lore_app::share::sync;
+use lore_app::share::sync::remotes::{self, RemoteBranch};
 use lore_engine::Result;
-use lore_engine::decide::purge::MAX_SECRET_BYTES;
+use lore_engine::purge::MAX_SECRET_BYTES;
 
 use super::input::read_text;
 use super::output::Output;
-use crate::app::purge::{self, Subject};
-use crate::app::sync::remotes::{self, Target};
-use crate::app::{init, sync};
-use crate::context::Context;
 
 #[derive(Subcommand)]
 pub(super) enum VaultCommand {
@@ -68,7 +69,7 @@ pub(super) struct TargetArgs {
     branch: Option<String>,
 }
 
-impl From<TargetArgs> for Target {
+impl From<TargetArgs> for RemoteBranch {
     fn from(TargetArgs { remote, branch }: TargetArgs) -> Self {
         Self { remote, branch }
     }
@@ -116,7 +117,7 @@ pub(super) fn vault(command: VaultCommand, context: &Context, out: &Output) -> R
         }
         VaultCommand::Status(target) => out.reply(remotes::status(context, &target.into())?),
         VaultCommand::Remote(RemoteCommand::Add { name, url, branch }) => {
-            out.reply(remotes::add(context, &Target { remote: name, branch }, &url)?)
+            out.reply(remotes::add(context, &RemoteBranch { remote: name, branch }, &url)?)
         }
         VaultCommand::Remote(RemoteCommand::List) => out.reply(remotes::list(context)?),
         VaultCommand::Clone { url, path, target, no_set_default } => {
@@ -129,8 +130,8 @@ pub(super) fn vault(command: VaultCommand, context: &Context, out: &Output) -> R
 pub(super) fn purge(args: PurgeArgs, context: &Context, out: &Output) -> Result<ExitCode> {
     let subject = match args.text_file {
         // Room for any encoding of the longest secret, which is measured once it is decoded.
-        Some(file) => Subject::Secret(read_text(&file, "Put the secret in it", 16 * MAX_SECRET_BYTES)?.1),
-        None => Subject::Source(args.source.unwrap_or_default()),
+        Some(file) => PurgeTarget::Secret(read_text(&file, "Put the secret in it", 16 * MAX_SECRET_BYTES)?.1),
+        None => PurgeTarget::Source(args.source.unwrap_or_default()),
     };
     out.reply(out.while_busy("Searching the history", || purge::purge(context, &subject, args.yes))?)
 }

@@ -14,12 +14,12 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
+use lore_app::context::Context;
+use lore_app::vault::Snapshot;
 use lore_engine::{Code, Error, Result};
 use serde::Serialize;
 
 use self::token::{Admission, Token};
-use crate::app::vault::Vault;
-use crate::context::Context;
 
 /// What the usage figures cover, unless a request says otherwise.
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl Dashboard {
                 ));
             }
         };
-        let root = Vault::open(context)?.root();
+        let root = Snapshot::open(context)?.root();
         let failed = |error: std::io::Error| match error.kind() {
             ErrorKind::AddrInUse => Error::new(
                 Code::Conflict,

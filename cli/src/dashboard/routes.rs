@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use axum::http::{StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
+use lore_app::browse::{self, findings, graph, overview, reader, sources, timeline};
+use lore_app::context::Context;
+use lore_app::find::history::LogRequest;
+use lore_app::find::wiki;
+use lore_app::look_after::usage::{self, MAX_DAYS};
 use lore_engine::{Code, Error, Result};
 use serde::Serialize;
 use serde_json::json;
 
 use super::{Days, assets};
-use crate::app::browse::{self, findings, graph, overview, reader, sources, timeline};
-use crate::app::history::LogRequest;
-use crate::app::usage::{self, MAX_DAYS};
-use crate::app::wiki;
-use crate::context::Context;
 
 const LISTED: usize = 50;
 

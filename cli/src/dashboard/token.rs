@@ -5,11 +5,12 @@ use std::sync::Mutex;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
+use lore_app::context::Context;
+use lore_app::context::clock::random;
 use lore_engine::{Hash, Result};
 use url::form_urlencoded;
 
 use super::routes::reply;
-use crate::context::{Context, random};
 
 pub(super) struct Token {
     secret: String,

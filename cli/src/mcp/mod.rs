@@ -2,24 +2,26 @@
 //!
 //! Nothing but the protocol may touch those two streams. Between calls the server has no file of the vault open.
 
+mod arguments;
 mod parts;
 mod reply;
 mod schema;
 mod server;
-mod split;
 mod tool;
 mod tools;
+mod transport;
+mod views;
 
 use std::sync::Arc;
 
+use lore_app::context::Context;
+use lore_app::find::query::DEFAULT_BYTES;
 use lore_engine::text::{one_line, shorten};
 use lore_engine::{Error, Result};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
 use self::server::Server;
-use crate::app::query::DEFAULT_BYTES;
-use crate::context::Context;
 
 const LEAST_BUDGET: usize = 4000;
 
@@ -30,7 +32,7 @@ pub(crate) fn serve(context: &Context) -> Result<()> {
     let server = Arc::new(Server::new(root, budget()?));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(Error::internal)?;
     let outcome = runtime.block_on(async {
-        let outcome = match server.clone().serve(rmcp::transport::stdio()).await {
+        let outcome = match server.clone().serve(transport::Stdio::open()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(Error::internal),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::invalid(

@@ -4,14 +4,14 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
+use lore_app::context::clock::random_id;
 use lore_engine::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::split::{size_within, split};
 use super::tool::{Effect, Tool};
-use crate::context::random_id;
+use crate::split::{size_within, split};
 
 /// What `ok`, `part`, `parts` and `more` take, apart from the pointer.
 const FRAME_BYTES: usize = 200;

@@ -1,10 +1,13 @@
 //! The JSON that a call answers with.
 
-use lore_engine::{Error, Result};
+use lore_engine::{Code, Error, Result};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 /// Next steps are worded for the command line. Where a tool does the same, the agent is told of that.
-const AS_TOOLS: [(&str, &str); 11] = [
+const AS_TOOLS: [(&str, &str); 13] = [
+    ("Add --cascade", "Set `cascade`"),
+    ("Raise --budget", "Raise `budget`"),
     ("Run `lore wiki list`, or `lore search`,", "Call `list`, or `search`,"),
     ("Run `lore wiki list`", "Call `list` for pages"),
     ("Run `lore source list`", "Call `list` for sources"),
@@ -18,23 +21,33 @@ const AS_TOOLS: [(&str, &str); 11] = [
     ("run the command again", "call the tool again"),
 ];
 
-pub(super) fn envelope(outcome: Result<Value>, notices: Vec<String>) -> Value {
-    let mut envelope = json!({"ok": outcome.is_ok()});
-    match outcome {
-        Ok(data) => envelope["data"] = data,
-        Err(error) => envelope["error"] = failure(error),
-    }
-    if !notices.is_empty() {
-        envelope["notices"] = notices.into();
-    }
-    envelope
+#[derive(Serialize)]
+struct CallEnvelope {
+    ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    data: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<CallFailure>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    notices: Vec<String>,
 }
 
-fn failure(Error { code, cause, next_step, details, .. }: Error) -> Value {
-    let next_step = AS_TOOLS.iter().fold(next_step, |step, (command, tool)| step.replace(command, tool));
-    let mut failure = json!({"code": code, "cause": cause, "next_step": next_step});
-    if let Some(details) = details {
-        failure["details"] = *details;
-    }
-    failure
+#[derive(Serialize)]
+struct CallFailure {
+    code: Code,
+    cause: String,
+    next_step: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Box<Value>>,
+}
+
+pub(super) fn envelope(outcome: Result<Value>, notices: Vec<String>) -> Value {
+    let (data, error) = match outcome {
+        Ok(data) => (Some(data), None),
+        Err(Error { code, cause, next_step, details, .. }) => {
+            let next_step = AS_TOOLS.iter().fold(next_step, |step, (command, tool)| step.replace(command, tool));
+            (None, Some(CallFailure { code, cause, next_step, details }))
+        }
+    };
+    json!(CallEnvelope { ok: error.is_none(), data, error, notices })
 }

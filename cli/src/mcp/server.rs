@@ -3,29 +3,32 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+use lore_app::context::{Context, VERSION};
+use lore_app::find::embed::Written;
 use lore_engine::text::{one_line, shorten};
-use lore_engine::{Error, Result};
+use lore_engine::{Code, Error, Result};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 
 use super::parts::{Parts, ReadMore};
-use super::tool::{self, Call, Entry, Tool};
+use super::tool::{self, Call, Tool, ToolEntry};
 use super::{reply, tools};
-use crate::context::{Context, VERSION};
 
 /// Further calls wait, so that threads are always left for reading and writing messages.
 const MAX_RUNNING_CALLS: u32 = 32;
 
 pub(super) struct Server {
     root: Option<PathBuf>,
-    tools: Vec<Entry>,
+    tools: Vec<ToolEntry>,
     parts: Arc<Parts>,
     turns: Arc<Semaphore>,
 }
@@ -104,7 +107,7 @@ impl ServerHandler for Server {
             let part = tool::parse(arguments).and_then(|ReadMore { cursor }| self.parts.at(&cursor));
             return Ok(part.map_or_else(failed, |text| CallToolResult::success(vec![ContentBlock::text(text)])).into());
         }
-        let Some(&Entry { run, .. }) = self.tools.iter().find(|tool| tool.listing.name == name) else {
+        let Some(&ToolEntry { run, .. }) = self.tools.iter().find(|tool| tool.listing.name == name) else {
             let message = format!("there is no tool `{}`. See tools/list for their names.", shorten(&name, 100));
             return Err(ErrorData::invalid_params(message, None));
         };
@@ -112,13 +115,47 @@ impl ServerHandler for Server {
         if from.ct.is_cancelled() {
             return Err(ErrorData::invalid_request("the call was cancelled before it began", None));
         }
-        let call = Call { context: self.context_for(&name, from.client_info()), budget: self.parts.budget };
-        let parts = self.parts.clone();
-        let answered = tokio::task::spawn_blocking(move || {
+        let context = self.context_for(&name, from.client_info());
+        let call = Arc::new(Call { context, budget: self.parts.budget, files: Default::default() });
+        let (parts, watched) = (self.parts.clone(), call.clone());
+        let (sender, answered) = oneshot::channel();
+        tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            result(surviving_panics(|| run(arguments, &call)), call.context.take_notices(), &parts)
+            let _ =
+                sender.send(result(surviving_panics(|| run(arguments, &call)), call.context.take_notices(), &parts));
+            // Embedding much takes longer than a client waits for an answer.
+            Written::by(&call.context).into_iter().for_each(|written| written.embed(&|_, _| {}));
         });
-        Ok(answered.await.unwrap_or_else(|error| failed(Error::internal(error))).into())
+        Ok(attend(answered, &watched, &from).await.into())
+    }
+}
+
+/// Waits for a call's result. Meanwhile it sends progress, if that was asked for, and passes on a cancellation.
+async fn attend(
+    mut answered: oneshot::Receiver<CallToolResult>,
+    call: &Call,
+    from: &RequestContext<RoleServer>,
+) -> CallToolResult {
+    let mut seconds = 0.0;
+    loop {
+        match from.ct.run_until_cancelled(tokio::time::timeout(Duration::from_secs(1), &mut answered)).await {
+            Some(Ok(answer)) => return answer.unwrap_or_else(|error| failed(Error::internal(error))),
+            Some(Err(_)) => seconds += 1.0,
+            None => {
+                let cancelled = || Error::new(Code::Conflict, "the call was cancelled", "Call the tool again");
+                call.context.stop_writes(cancelled());
+                return failed(cancelled());
+            }
+        }
+        if let Some(token) = from.meta.get_progress_token() {
+            let message = match call.files.each_ref().map(|count| count.load(Relaxed)) {
+                [_, 0] => format!("Working, for {seconds} s"),
+                [done, total] => format!("{done} of {total} files"),
+            };
+            // It must rise each time, and the count of files may stand still.
+            let _ =
+                from.peer.notify_progress(ProgressNotificationParam::new(token, seconds).with_message(message)).await;
+        }
     }
 }
 

@@ -1,5 +1,9 @@
 //! What a tool is: a description, marks, and typed arguments that call a use case.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use lore_app::context::Context;
 use lore_engine::text::{one_line, shorten};
 use lore_engine::{Error, Result, secrets};
 use rmcp::model::{JsonObject, ToolAnnotations};
@@ -8,8 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::arguments::conform;
 use super::schema;
-use crate::context::Context;
 
 /// Implemented by a tool's arguments. Its doc comment describes the tool to agents, and those of its fields the
 /// arguments.
@@ -41,14 +45,22 @@ pub(super) struct Call {
     pub context: Context,
     /// The most bytes in one reply.
     pub budget: usize,
+    /// How many files are done, and of how many.
+    pub files: [AtomicUsize; 2],
 }
 
-pub(super) struct Entry {
+impl Call {
+    pub(super) fn note_progress(&self, done: usize, total: usize) {
+        self.files.iter().zip([done, total]).for_each(|(count, now)| count.store(now, Relaxed));
+    }
+}
+
+pub(super) struct ToolEntry {
     pub listing: rmcp::model::Tool,
     pub run: fn(JsonObject, &Call) -> Result<Value>,
 }
 
-impl Entry {
+impl ToolEntry {
     pub(super) fn of<T: UseCase>() -> Self {
         Self { listing: listing::<T>(), run: |arguments, call| parse::<T>(arguments)?.run(call) }
     }
@@ -64,10 +76,10 @@ pub(super) fn listing<T: Tool>() -> rmcp::model::Tool {
     rmcp::model::Tool::new(T::NAME, description, arguments).with_title(T::TITLE).with_annotations(marks)
 }
 
-pub(super) fn parse<T: Tool>(mut arguments: JsonObject) -> Result<T> {
-    // Some clients send null for what they leave out.
-    arguments.retain(|_, value| !value.is_null());
-    serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
+pub(super) fn parse<T: Tool>(arguments: JsonObject) -> Result<T> {
+    let mut arguments = Value::Object(arguments);
+    conform(&mut arguments, &schema::of::<T>().1.into());
+    serde_path_to_error::deserialize(arguments).map_err(|error| {
         let fault = error.to_string().replace("nonzero u32", "whole number from 1").replace("usize", "a whole number");
         let next_step = format!("Call `{}` again with the arguments that its schema gives", T::NAME);
         // The parser's message quotes its input.
@@ -79,13 +91,4 @@ pub(super) fn parse<T: Tool>(mut arguments: JsonObject) -> Result<T> {
 
 pub(super) fn json(reply: impl Serialize) -> Result<Value> {
     serde_json::to_value(reply).map_err(Error::internal)
-}
-
-/// `reply` without the keys that would spend an agent's budget for nothing.
-pub(super) fn json_without(reply: impl Serialize, keys: &[&str]) -> Result<Value> {
-    let mut reply = json(reply)?;
-    if let Some(fields) = reply.as_object_mut() {
-        fields.retain(|key, _| !keys.contains(&key.as_str()));
-    }
-    Ok(reply)
 }

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{InboxEntry, PageId, Part};
-use crate::log::{Event, Store, Transaction};
-use crate::{Hash, Result, Timestamp};
+use crate::{Hash, RunId, SnapshotId, SourceId, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -12,15 +11,22 @@ pub enum DeviceEvent {
     RunPrepared(PreparedRun),
     RunSubmitted(Submission),
     RunCancelled {
-        run: String,
+        run: RunId,
     },
     /// `apply` found that what the run was checked against had changed.
     RunConflicted {
-        run: String,
+        run: RunId,
         message: String,
     },
     Recalled(Recall),
     SourceBound(Binding),
+    /// It takes the place of any earlier one with the same key.
+    Followed(Follow),
+    /// This transaction of the vault imported that folder.
+    Imported {
+        transaction: Hash,
+        folder: String,
+    },
     /// What an entry of the inbox became.
     LessonFiled(Box<InboxEntry>),
 }
@@ -28,16 +34,78 @@ pub enum DeviceEvent {
 /// Where this device finds a source that is not at its URI.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Binding {
-    pub source: String,
+    pub source: SourceId,
     pub input: String,
     pub at: Timestamp,
 }
 
+/// Something that `refresh` looks at again, and how it was ingested.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Follow {
+    /// A real path, or an address.
+    pub place: String,
+    pub what: Followed,
+    pub project: Belonging,
+    pub uses_model: bool,
+    pub allows_sensitive: bool,
+    /// The transaction that began it. While that is undone, it is not followed.
+    pub since: Option<Hash>,
+    /// False once it is forgotten.
+    pub is_on: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Followed {
+    /// `identity` tells the folder from an empty one that is left where a drive was mounted.
+    Folder {
+        pattern: Option<String>,
+        identity: u64,
+    },
+    File(SourceId),
+    Address(SourceId),
+    /// The file that has the lines of this source, which a fact cites.
+    Cited(SourceId),
+}
+
+/// The project that new sources get.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Belonging {
+    /// That of the git repository which each is in, if any.
+    #[default]
+    ByRepository,
+    Nowhere,
+    In(String),
+}
+
+impl Follow {
+    pub fn source(&self) -> Option<&SourceId> {
+        match &self.what {
+            Followed::Folder { .. } => None,
+            Followed::File(source) | Followed::Address(source) | Followed::Cited(source) => Some(source),
+        }
+    }
+
+    /// As `ingest` takes it.
+    pub fn input(&self) -> String {
+        match &self.what {
+            Followed::Folder { pattern: Some(pattern), .. } => format!("{}/{pattern}", self.place),
+            _ => self.place.clone(),
+        }
+    }
+
+    /// What it is known by.
+    pub fn key(&self) -> String {
+        self.source().map_or_else(|| self.input(), SourceId::to_string)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PreparedRun {
-    pub run: String,
-    pub source: String,
-    pub snapshot: String,
+    pub run: RunId,
+    pub source: SourceId,
+    pub snapshot: SnapshotId,
     pub part: Option<Part>,
     pub wiki_revision: Hash,
     /// The path of the flagged page that this run rewrites.
@@ -56,7 +124,7 @@ pub struct Candidate {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Submission {
-    pub run: String,
+    pub run: RunId,
     pub verdict: Verdict,
     pub message: Option<String>,
     /// The Change Set's text and its diff, kept only when it was accepted.
@@ -79,21 +147,6 @@ pub struct Recall {
     pub question_sha256: String,
     pub question: Option<String>,
     pub pages: Vec<PageId>,
-    pub sources: Vec<String>,
+    pub sources: Vec<SourceId>,
     pub fallback_used: bool,
-}
-
-impl Event for DeviceEvent {
-    const STATE_VERSION: u64 = 1;
-
-    fn blobs(&self) -> Vec<Hash> {
-        match self {
-            Self::RunSubmitted(submission) => submission.change_set.into_iter().chain(submission.diff).collect(),
-            _ => Vec::new(),
-        }
-    }
-
-    fn fold(state: &mut Store, transaction: &Transaction<Self>) -> Result<()> {
-        crate::state::device::fold(state, transaction)
-    }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
+use crate::{RunId, SnapshotId, SourceId, Timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InboxEntry {
@@ -15,13 +15,13 @@ pub struct InboxEntry {
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     /// These three are set when it is accepted.
-    pub source: Option<String>,
-    pub snapshot: Option<String>,
-    pub run: Option<String>,
+    pub source: Option<SourceId>,
+    pub snapshot: Option<SnapshotId>,
+    pub run: Option<RunId>,
     pub rejection_reason: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lesson {
     pub title: String,
     pub summary: String,

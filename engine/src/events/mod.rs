@@ -1,39 +1,54 @@
-//! Events as they are stored. Every name here is part of the format: see `docs/format.md`.
+//! Events as the rest of lore works with them. `stored` has the shapes in which the vault's log keeps them.
+//!
+//! A struct here derives serde only for the state rows, which are disposable. The names in the enums that have no
+//! fields, and all names in `device` and `inbox`, are part of the format: see `docs/format.md`.
 
 mod device;
 mod inbox;
 mod page;
 mod source;
 
-use std::collections::BTreeSet;
+use crate::log::{Draft, Log};
+use crate::{Hash, SourceId};
 
 pub use device::*;
 pub use inbox::*;
 pub use page::*;
-use serde::{Deserialize, Serialize};
 pub use source::*;
-
-use crate::log::{Event, FORMAT, NEWEST_FORMAT, Purge, Store, Transaction};
-use crate::text::names;
-use crate::{Hash, Result, VaultDraft, VaultLog};
 
 /// The version of the renderers of `index.md`, `log.md` and the records under `raw/`.
 pub const RENDERER: u32 = 1;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// The log that holds the knowledge, and that travels between devices.
+pub type VaultLog = Log<VaultEvent>;
+/// The log of what happened only here: runs in progress, and recalls.
+pub type DeviceLog = Log<DeviceEvent>;
+pub type VaultDraft = Draft<VaultEvent>;
+
+#[derive(Clone, Debug)]
 pub enum VaultEvent {
     VaultCreated {
         renderer: u32,
     },
     SourceCaptured(Capture),
     SourceMarked {
-        source: String,
+        source: SourceId,
         mark: Mark,
+    },
+    /// From now on `source` belongs to `project`, or to none.
+    SourceAssigned {
+        source: SourceId,
+        project: Option<String>,
+    },
+    /// `source` is out of use for as long as `by` is live. `outlived` are the earlier withdrawals of `by`.
+    SourceReplaced {
+        source: SourceId,
+        by: SourceId,
+        outlived: Vec<Hash>,
     },
     RunApplied(AppliedRun),
     RecordsKept {
-        source: String,
+        source: SourceId,
         records: Vec<KeptRecord>,
     },
     PageWritten(Box<PageWrite>),
@@ -44,7 +59,7 @@ pub enum VaultEvent {
         into: PageId,
     },
     FileAttached(Attachment),
-    /// With `keeps_sources`, what those transactions captured stays.
+    /// With `keeps_sources`, the snapshots that those transactions took stay.
     Undone {
         transactions: Vec<Hash>,
         keeps_sources: bool,
@@ -66,95 +81,30 @@ impl VaultEvent {
     }
 
     /// The sources that this event names, perhaps more than once.
-    pub fn sources(&self) -> Vec<&str> {
+    pub fn sources(&self) -> Vec<&SourceId> {
         match self {
             Self::SourceCaptured(Capture { source, .. })
             | Self::SourceMarked { source, .. }
+            | Self::SourceAssigned { source, .. }
             | Self::RecordsKept { source, .. }
             | Self::RunApplied(AppliedRun { source, .. }) => vec![source],
+            Self::SourceReplaced { source, by, .. } => vec![source, by],
             Self::PageWritten(write) => {
                 let cited = write.supports.iter().filter_map(|support| support.ground.source());
-                write.source.as_deref().into_iter().chain(cited).collect()
+                write.source.as_ref().into_iter().chain(cited).collect()
             }
             _ => Vec::new(),
         }
     }
 }
 
-impl Event for VaultEvent {
-    const STATE_VERSION: u64 = 4;
-
-    fn format(&self) -> u32 {
-        if matches!(self, Self::PagesMerged { .. }) { NEWEST_FORMAT } else { FORMAT }
-    }
-
-    fn blobs(&self) -> Vec<Hash> {
-        match (self, self.outcome().and_then(|outcome| outcome.revision.as_ref())) {
-            (Self::SourceCaptured(capture), _) => [capture.content].into_iter().chain(capture.text).collect(),
-            (Self::FileAttached(attachment), _) => attachment.content.into_iter().collect(),
-            (_, Some(revision)) => vec![revision.content, revision.text],
-            _ => Vec::new(),
-        }
-    }
-
-    fn blobs_mut(&mut self) -> Vec<&mut Hash> {
-        let outcome = match self {
-            Self::SourceCaptured(capture) => {
-                return [&mut capture.content].into_iter().chain(&mut capture.text).collect();
-            }
-            Self::FileAttached(attachment) => return attachment.content.iter_mut().collect(),
-            Self::PageWritten(write) => &mut write.outcome,
-            Self::PageSettled(settlement) => &mut settlement.outcome,
-            _ => return Vec::new(),
-        };
-        outcome.revision.iter_mut().flat_map(|revision| [&mut revision.content, &mut revision.text]).collect()
-    }
-
-    fn purge_further(log: &VaultLog, purge: &Purge, from: u64) -> Result<Option<Purge>> {
-        crate::decide::purge::further(log, purge, from)
-    }
-
-    fn is_well_formed(&self) -> bool {
-        match self {
-            Self::SourceCaptured(capture) => {
-                let named = capture.content_path.starts_with("content.") && is_plain_name(&capture.content_path);
-                named && is_plain_name(&capture.source) && is_plain_name(&capture.snapshot)
-            }
-            Self::SourceMarked { source, .. } | Self::RecordsKept { source, .. } => is_plain_name(source),
-            Self::FileAttached(Attachment { path, .. }) => names::stays_in_wiki(path) && !names::is_markdown(path),
-            Self::RunApplied(run) => [&run.run, &run.source, &run.snapshot].iter().all(|name| is_plain_name(name)),
-            _ => self.outcome().is_none_or(|Outcome { path, .. }| {
-                names::stays_in_wiki(path) && names::is_markdown(path) && !names::is_generated(path)
-            }),
-        }
-    }
-
-    fn is_grounded(log: &VaultLog, events: &[Self]) -> Result<bool> {
-        let pages: BTreeSet<PageId> = events.iter().filter_map(Self::outcome).map(|outcome| outcome.page).collect();
-        for event in events {
-            let (transactions, named): (&[Hash], &[PageId]) = match event {
-                Self::Undone { transactions, .. } => (transactions, &[]),
-                Self::PageWritten(write) => (&write.outcome.base, &write.woven),
-                Self::PageSettled(settlement) => (&settlement.outcome.base, &[]),
-                Self::PagesMerged { page, into } => (&[], &[*page, *into]),
-                _ => continue,
-            };
-            for id in transactions {
-                if log.position(*id)?.is_none() {
-                    return Ok(false);
-                }
-            }
-            for page in named.iter().filter(|page| !pages.contains(page)) {
-                if !log.has_had_page(*page)? {
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
-    }
-
-    fn fold(state: &mut Store, transaction: &Transaction<Self>) -> Result<()> {
-        crate::state::fold(state, transaction)
+impl Draft<VaultEvent> {
+    /// The snapshot of `source` that this draft itself takes.
+    pub fn snapshot_of(&self, source: &SourceId) -> Option<&Capture> {
+        self.events.iter().find_map(|event| match event {
+            VaultEvent::SourceCaptured(capture) if capture.source == source => Some(capture),
+            _ => None,
+        })
     }
 }
 
@@ -163,12 +113,4 @@ pub fn is_plain_name(name: &str) -> bool {
     name.starts_with(char::is_alphanumeric)
         && name.len() <= 64
         && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))
-}
-
-/// The snapshot of `source` that `draft` itself captures.
-pub(crate) fn drafted<'a>(draft: &'a VaultDraft, source: &str) -> Option<&'a Capture> {
-    draft.events.iter().find_map(|event| match event {
-        VaultEvent::SourceCaptured(capture) if capture.source == source => Some(capture),
-        _ => None,
-    })
 }

@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Hash;
 use crate::text::{Lines, quote_at};
+use crate::{Hash, PageType, SnapshotId, SourceId};
 
 /// Page and block ids stay below 2^53, so that JSON readers keep them exact.
 pub type PageId = u64;
 pub type BlockId = u64;
 
 /// What a page became. This is all that the files need.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     pub page: PageId,
     pub path: String,
@@ -29,7 +29,7 @@ pub struct Outcome {
 pub struct Revision {
     /// The file's bytes.
     pub content: Hash,
-    /// The same as UTF-8 with LF line ends, which spans count in. Usually the same blob.
+    /// The file as UTF-8 with LF line ends, which is what spans count in. It is usually the same blob as `content`.
     pub text: Hash,
     pub fields: Fields,
     pub links: Vec<Link>,
@@ -38,7 +38,7 @@ pub struct Revision {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Fields {
-    pub page_type: Option<String>,
+    pub page_type: Option<PageType>,
     pub title: Option<String>,
     /// The text of a leading level-1 heading.
     pub heading: Option<String>,
@@ -112,7 +112,7 @@ impl BlockKind {
     }
 
     /// Such a block stays while anything under it does, whoever wrote it.
-    pub(crate) fn is_structure(self) -> bool {
+    pub fn is_structure(self) -> bool {
         matches!(self, Self::Title | Self::Heading | Self::TableHeader)
     }
 
@@ -126,15 +126,15 @@ impl BlockKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
     pub id: String,
-    pub source_id: String,
-    pub snapshot_id: String,
+    pub source_id: SourceId,
+    pub snapshot_id: SnapshotId,
     pub locator: String,
     pub quote_sha256: String,
 }
 
 impl Evidence {
     /// What it points at, whatever its id.
-    pub(crate) fn place(&self) -> [&str; 3] {
+    pub fn place(&self) -> [&str; 3] {
         [&self.source_id, &self.snapshot_id, &self.locator]
     }
 }
@@ -167,12 +167,11 @@ pub struct Support {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Ground {
     /// The blocks cite this quote.
     Quote(Quote),
     /// The blocks cite nothing, and a run over this snapshot wrote them.
-    Snapshot { source: String, snapshot: String },
+    Snapshot { source: SourceId, snapshot: SnapshotId },
     /// A person wrote the blocks.
     Author,
     /// The blocks came in with another wiki.
@@ -182,7 +181,7 @@ pub enum Ground {
     /// The page lists this quote while one of the blocks shows. It keeps no block alive.
     Mention(Quote),
     /// The blocks reword one that only these sources supported. It keeps no block alive.
-    Rewording { sources: Vec<String> },
+    Rewording { sources: Vec<SourceId> },
     /// The block hides another that replaced the same one. With no blocks, `text` is `key: value` for a value of the
     /// front matter that lost to another. Only settlements hold this.
     Rival { block: BlockId, text: String },
@@ -194,14 +193,14 @@ impl Ground {
     }
 
     /// The source whose withdrawal ends it.
-    pub fn source(&self) -> Option<&str> {
+    pub fn source(&self) -> Option<&SourceId> {
         self.snapshot().map(|(source, _)| source)
     }
 
-    pub fn snapshot(&self) -> Option<(&str, &str)> {
+    pub fn snapshot(&self) -> Option<(&SourceId, &SnapshotId)> {
         match self {
             Self::Snapshot { source, snapshot } => Some((source, snapshot)),
-            _ => self.quote().map(|quote| (&*quote.evidence.source_id, &*quote.evidence.snapshot_id)),
+            _ => self.quote().map(|quote| (&quote.evidence.source_id, &quote.evidence.snapshot_id)),
         }
     }
 
@@ -234,12 +233,12 @@ pub enum Action {
 }
 
 /// An authored change to a page. Each block follows the one before it in the outcome's list.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct PageWrite {
     pub outcome: Outcome,
     pub action: Action,
     /// The source of the run that wrote it. Withdrawing that source takes back its drops, moves and fields.
-    pub source: Option<String>,
+    pub source: Option<SourceId>,
     pub outlived: Vec<Hash>,
     pub renamed_from: Option<String>,
     /// The path that an imported page had, if it could not keep it. Links to that path still find it.
@@ -269,7 +268,7 @@ impl PageWrite {
     }
 
     /// The blocks that it drops or replaces.
-    pub(crate) fn removed(&self) -> impl Iterator<Item = BlockId> {
+    pub fn removed(&self) -> impl Iterator<Item = BlockId> {
         self.added.iter().flat_map(|added| &added.replaces).chain(&self.dropped).copied()
     }
 
@@ -282,14 +281,14 @@ impl PageWrite {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Added {
     pub block: BlockId,
     pub replaces: Vec<BlockId>,
 }
 
 /// What the one rule made of a page's writes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Settlement {
     pub outcome: Outcome,
     /// Everything that stands behind the blocks that show.
@@ -312,7 +311,7 @@ pub struct Attachment {
     pub imported_as: Option<String>,
 }
 
-pub(crate) fn by_block(supports: &[Support]) -> HashMap<BlockId, Vec<&Support>> {
+pub fn by_block(supports: &[Support]) -> HashMap<BlockId, Vec<&Support>> {
     let mut by_block: HashMap<_, Vec<_>> = HashMap::new();
     for support in supports {
         support.blocks.iter().for_each(|block| by_block.entry(*block).or_default().push(support));

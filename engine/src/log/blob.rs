@@ -18,7 +18,7 @@ thread_local! {
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
-pub(crate) struct Part<'a> {
+pub(crate) struct BlobPart<'a> {
     pub hash: Hash,
     pub index: u16,
     count: u16,
@@ -26,7 +26,7 @@ pub(crate) struct Part<'a> {
     compressed: &'a [u8],
 }
 
-impl<'a> Part<'a> {
+impl<'a> BlobPart<'a> {
     pub(crate) fn of(frame: &Frame<'a>) -> Option<Self> {
         let (hash, rest) = frame.payload.split_first_chunk::<32>().filter(|_| frame.kind == frame::BLOB)?;
         let (plain_length, rest) = rest.split_first_chunk()?;
@@ -59,8 +59,8 @@ pub(crate) fn pack(hash: Hash, plain: &[u8]) -> Result<Vec<u8>> {
 
 /// The plain bytes, if every part is there and they hash to `hash`. A lack of memory is an error, and no sign of damage.
 pub(crate) fn unpack(hash: Hash, stored: &[u8]) -> Result<Option<Vec<u8>>> {
-    let parts: Vec<Part> =
-        frame::read_all(stored).map(|frame| Part::of(&frame)).collect::<Option<_>>().unwrap_or_default();
+    let parts: Vec<BlobPart> =
+        frame::read_all(stored).map(|frame| BlobPart::of(&frame)).collect::<Option<_>>().unwrap_or_default();
     let Some(first) = parts.first().filter(|part| usize::from(part.count) == parts.len()) else { return Ok(None) };
     let mut compressed = room_for(parts.iter().map(|part| part.compressed.len()).sum())?;
     parts.iter().for_each(|part| compressed.extend_from_slice(part.compressed));

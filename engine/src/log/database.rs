@@ -1,4 +1,4 @@
-//! The redb file. It opens read-only until the first commit, and turns redb's panics into errors.
+//! The redb file, which one process may write while others read it. redb's panics become errors here.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
@@ -9,9 +9,12 @@ use std::path::{Path, PathBuf};
 
 use redb::{ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition};
 
-use super::FORMAT;
 use super::overlay::Overlay;
+use super::sharing::{self, Access};
 use crate::{Code, Error, Hash, Result};
+
+/// Of the tables in a file. A file with a higher one is refused.
+const TABLES_FORMAT: u32 = 5;
 
 type Bytes = &'static [u8];
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
@@ -22,7 +25,7 @@ const STATE: TableDefinition<Bytes, Bytes> = TableDefinition::new("state");
 const CACHE_BYTES: usize = 16 << 20;
 
 /// What the next commit will write.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Staged {
     pub transactions: Vec<Vec<u8>>,
     pub blobs: BTreeMap<Hash, Vec<u8>>,
@@ -35,15 +38,20 @@ pub(super) struct Staged {
     pub blobs_left: Option<HashSet<Hash>>,
 }
 
+impl Staged {
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows.is_empty() && self.transactions.is_empty() && !self.rows_replaced
+    }
+}
+
 enum Handle {
-    /// No file yet. The first commit makes one.
+    /// There is no file yet. The first commit makes one.
     Absent,
+    /// A writer opens the file for writing only at its first commit, since even opening writes to it.
     Reading(#[expect(dead_code, reason = "the tables need it open")] redb::ReadOnlyDatabase),
     Writing(redb::Database),
     /// A backend that is no file, and so cannot be replaced by one.
     Given(redb::Database),
-    /// The tables are a view of a database that another has open.
-    Borrowed,
 }
 
 struct Tables {
@@ -61,37 +69,61 @@ pub(super) struct Database {
     tables: Option<Tables>,
     handle: Handle,
     failure: Option<Error>,
+    pub is_read_only: bool,
 }
 
 impl Database {
     pub(super) fn absent(path: &Path) -> Self {
-        Self { path: path.to_owned(), tables: None, handle: Handle::Absent, failure: None }
+        Self { path: path.to_owned(), tables: None, handle: Handle::Absent, failure: None, is_read_only: false }
     }
 
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let (tables, handle) = guarded(path, || match builder().open_read_only(path) {
-            Ok(database) => Ok((read_tables(&database)?, Handle::Reading(database))),
-            // After a crash only a read-write open can repair the file.
-            Err(redb::DatabaseError::RepairAborted) => {
-                let database = builder().open(path)?;
-                Ok((read_tables(&database)?, Handle::Writing(database)))
-            }
-            Err(error) => Err(error.into()),
-        })?;
-        if tables.format > u64::from(FORMAT) {
+    fn opened(path: &Path, open: impl FnOnce() -> Result<(Option<Tables>, Handle), redb::Error>) -> Result<Self> {
+        let mut database = Self::absent(path);
+        (database.tables, database.handle) = guarded(path, open)?;
+        if database.tables.as_ref().is_some_and(|tables| tables.format > u64::from(TABLES_FORMAT)) {
             return Err(Error::newer_format(path.display()));
         }
-        Ok(Self { path: path.to_owned(), tables: Some(tables), handle, failure: None })
+        Ok(database)
+    }
+
+    /// The caller must be the file's only writer.
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        Self::opened(path, || match shared_builder().open_read_only(path) {
+            Ok(database) => Ok((Some(read_tables(&database)?), Handle::Reading(database))),
+            // After a crash only a read-write open can repair the file.
+            Err(redb::DatabaseError::RepairAborted) => {
+                let database = shared_builder().open(path)?;
+                Ok((Some(read_tables(&database)?), Handle::Writing(database)))
+            }
+            Err(error) => Err(error.into()),
+        })
+    }
+
+    /// Opens the file's last commit, whatever its writer is doing.
+    pub(super) fn open_read_only(path: &Path) -> Result<Self> {
+        let in_place = |path: &Path| {
+            let database = shared_builder().open_read_only(path)?;
+            Ok((read_tables(&database)?, database))
+        };
+        Self::opened(path, || match sharing::view(path, in_place)? {
+            Access::InPlace((tables, database)) => Ok((Some(tables), Handle::Reading(database))),
+            Access::Copy(copy) => {
+                let database = builder().create_with_backend(copy)?;
+                Ok((Some(read_tables(&database)?), Handle::Given(database)))
+            }
+        })
+    }
+
+    pub(super) fn is_a_copy(&self) -> bool {
+        matches!(self.handle, Handle::Given(_))
     }
 
     pub(super) fn over(backend: impl redb::StorageBackend) -> Result<Self> {
-        let path = PathBuf::from("the store");
-        let (tables, database) = guarded(&path, || {
+        Self::opened(Path::new("the store"), || {
             let database = builder().create_with_backend(backend)?;
             let is_new = database.begin_read()?.list_tables()?.next().is_none();
-            Ok((if is_new { None } else { Some(read_tables(&database)?) }, database))
-        })?;
-        Ok(Self { path, tables, handle: Handle::Given(database), failure: None })
+            Ok((if is_new { None } else { Some(read_tables(&database)?) }, Handle::Given(database)))
+        })
     }
 
     /// Checks every page. Whatever is written, a repair after a crash included, stays in memory.
@@ -101,14 +133,10 @@ impl Database {
             opened => Some(opened.map_err(|error| Error::storage("read", path, &error))?),
         };
         let is_new = file.is_none();
-        let (tables, database) = guarded(path, || {
+        Self::opened(path, || {
             let database = builder().set_check_integrity_on_open(!is_new).create_with_backend(Overlay::over(file)?)?;
-            Ok((if is_new { None } else { Some(read_tables(&database)?) }, database))
-        })?;
-        if tables.as_ref().is_some_and(|tables| tables.format > u64::from(FORMAT)) {
-            return Err(Error::newer_format(path.display()));
-        }
-        Ok(Self { path: path.to_owned(), tables, handle: Handle::Given(database), failure: None })
+            Ok((if is_new { None } else { Some(read_tables(&database)?) }, Handle::Given(database)))
+        })
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -188,6 +216,9 @@ impl Database {
 
     /// Writes everything in one durable redb commit.
     pub(super) fn commit(&mut self, staged: &Staged, state_version: u64) -> Result<()> {
+        if self.is_read_only {
+            return Err(Error::internal("a store that was opened for reading was committed"));
+        }
         self.refuse_after_failure()?;
         self.write_all(staged, state_version).inspect_err(|error| self.failure = Some(error.clone()))
     }
@@ -198,20 +229,12 @@ impl Database {
         if matches!(self.handle, Handle::Absent)
             || staged.blobs_left.is_some() && !matches!(self.handle, Handle::Given(_))
         {
-            // Built beside its place and then renamed, so that a crash never leaves half a file there.
-            let partial = path.with_extension("redb.partial");
-            let _ = fs::remove_file(&partial);
-            let built = guarded(&path, || {
-                let database = builder().create(&partial)?;
+            self.replace_file(|partial| {
+                let database = builder().create(partial)?;
                 old.map_or(Ok(()), |old| carry_over(&old, &database, staged))?;
                 write(&database, staged, first, state_version)?;
                 Ok(database.close()?)
-            });
-            built.inspect_err(|_| _ = fs::remove_file(&partial))?;
-            self.handle = Handle::Absent;
-            // Not every file system has permissions.
-            let _ = fs::metadata(&path).and_then(|old| fs::set_permissions(&partial, old.permissions()));
-            rename_durably(&partial, &path).map_err(|error| Error::storage("write", &path, &error))?;
+            })?;
             *self = Self::open(&path)?;
             return Ok(());
         }
@@ -224,11 +247,23 @@ impl Database {
         Ok(())
     }
 
+    /// The new file is built beside the old and then renamed. So a crash leaves no half of it, and whoever is reading
+    /// the old one reads on.
+    fn replace_file(&mut self, build: impl FnOnce(&Path) -> Result<(), redb::Error>) -> Result<()> {
+        let (path, partial) = (&self.path, self.path.with_extension("redb.partial"));
+        let _ = fs::remove_file(&partial);
+        guarded(path, || build(&partial)).inspect_err(|_| _ = fs::remove_file(&partial))?;
+        self.handle = Handle::Absent;
+        // Not every file system has permissions.
+        let _ = fs::metadata(path).and_then(|old| fs::set_permissions(&partial, old.permissions()));
+        rename_durably(&partial, path).map_err(|error| Error::storage("write", path, &error))
+    }
+
     /// The tables must be let go first.
     fn writable(&mut self) -> Result<&redb::Database> {
         if matches!(self.handle, Handle::Reading(_)) {
             self.handle = Handle::Absent;
-            self.handle = Handle::Writing(guarded(&self.path, || Ok(builder().open(&self.path)?))?);
+            self.handle = Handle::Writing(guarded(&self.path, || Ok(shared_builder().open(&self.path)?))?);
         }
         match &self.handle {
             Handle::Writing(database) | Handle::Given(database) => Ok(database),
@@ -236,26 +271,16 @@ impl Database {
         }
     }
 
+    /// It works on a copy, since redb compacts a file only while nobody reads it.
     pub(super) fn compact(mut self) -> Result<()> {
-        self.tables = None;
-        self.writable()?;
-        let Handle::Writing(database) = &mut self.handle else { return Ok(()) };
-        guarded(&self.path, || Ok(database.compact(redb::CompactionMode::Maximum).map(drop)?))
-    }
-
-    /// A reader would stop the file from being opened for writing later, so that is done now.
-    pub(super) fn snapshot(&mut self) -> Result<Self> {
-        self.refuse_after_failure()?;
-        self.lend_tables().inspect_err(|error| self.failure = Some(error.clone()))
-    }
-
-    fn lend_tables(&mut self) -> Result<Self> {
         let path = self.path.clone();
-        self.tables = None;
-        let database = self.writable()?;
-        let (own, lent) = guarded(&path, || Ok((read_tables(database)?, read_tables(database)?)))?;
-        self.tables = Some(own);
-        Ok(Self { path, tables: Some(lent), handle: Handle::Borrowed, failure: None })
+        (self.tables, self.handle) = (None, Handle::Absent);
+        self.replace_file(|partial| {
+            fs::copy(&path, partial)?;
+            let mut database = builder().open(partial)?;
+            database.compact(redb::CompactionMode::Maximum)?;
+            Ok(database.close()?)
+        })
     }
 }
 
@@ -267,14 +292,16 @@ impl Drop for Database {
     }
 }
 
-/// Has redb check every page of the file, which ordinary reads never do.
-pub(super) fn check_pages(path: &Path) -> Result<()> {
-    guarded(path, || Ok(builder().set_check_integrity_on_open(true).open_read_only(path).map(drop)?))
-}
-
 fn builder() -> redb::Builder {
     let mut builder = redb::Builder::new();
     builder.set_cache_size(CACHE_BYTES);
+    builder
+}
+
+/// For a file that other processes may have open.
+fn shared_builder() -> redb::Builder {
+    let mut builder = builder();
+    builder.set_concurrency_mode(redb::ConcurrencyMode::SingleWriter);
     builder
 }
 
@@ -328,7 +355,7 @@ fn write(database: &redb::Database, staged: &Staged, first: u64, state_version: 
     }
     {
         let mut meta = write.open_table(META)?;
-        meta.insert("format", u64::from(FORMAT))?;
+        meta.insert("format", u64::from(TABLES_FORMAT))?;
         meta.insert("state_version", state_version)?;
         let mut transactions = write.open_table(TRANSACTIONS)?;
         for (arrival, frame) in (first..).zip(&staged.transactions) {

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::blob::{self, Part};
+use super::blob::{self, BlobPart};
 use super::segment::MAGIC;
-use super::{Body, Event, FORMAT, Header, Log, NEWEST_FORMAT, Position, Purge, Store, Transaction, frame};
+use super::{Event, Header, Log, NEWEST_FORMAT, OLDEST_FORMAT, Position, Purge, Store, Transaction, frame};
 use crate::{Hash, Result};
 
 /// How far to look for the next whole frame after a damaged one, in bytes checksummed.
@@ -30,11 +30,11 @@ pub struct Intake {
     pub added: Vec<Hash>,
     /// Every transaction that is whole in the pool and now in the log, whether or not it was there before.
     pub held: HashSet<Hash>,
-    /// The same for purge records.
+    /// Every purge record that is in the pool and now in the log.
     pub held_purges: HashSet<Hash>,
     /// Whether a purge applied, so that any page may have changed.
     pub has_purged: bool,
-    /// Those that lack a parent or a blob, which another segment may yet bring.
+    /// How many transactions lack a parent or a blob, which another segment may yet bring.
     pub incomplete: usize,
     pub unrelated: usize,
     pub newer: usize,
@@ -81,9 +81,11 @@ impl Pool {
     }
 
     fn add_frame(&mut self, frame: &frame::Frame) {
-        if let Some(part) = Part::of(frame) {
+        if let Some(part) = BlobPart::of(frame) {
             let parts = self.blobs.entry(part.hash).or_default();
-            parts.extend((!self.drops_contents).then(|| (part.index, frame.bytes.to_vec())));
+            if !self.drops_contents {
+                parts.insert(part.index, frame.bytes.to_vec());
+            }
             return;
         }
         if frame.kind == frame::SETTINGS {
@@ -100,7 +102,7 @@ impl Pool {
             self.purges.insert(Hash::of(frame.payload), (purge.vault, frame.bytes.to_vec()));
             return;
         }
-        let is_known = |format| (FORMAT..=NEWEST_FORMAT).contains(&format);
+        let is_known = |format| (OLDEST_FORMAT..=NEWEST_FORMAT).contains(&format);
         let ours = frame.kind == frame::TRANSACTION && Header::format_of(frame.payload).is_some_and(is_known);
         match rmp_serde::from_slice::<Header>(frame.payload) {
             Ok(header) if ours => {
@@ -239,7 +241,9 @@ impl<E: Event> Log<E> {
                 }
                 (None, None) => continue,
             };
-            rows.extend((hash != name).then(|| (name, blob::pack_stand_in(name, hash))));
+            if hash != name {
+                rows.push((name, blob::pack_stand_in(name, hash)));
+            }
             return Ok(Some(plain));
         }
         Ok(None)
@@ -253,7 +257,7 @@ impl<E: Event> Log<E> {
         }
         let mut blobs = Vec::new();
         let Some(body) = self.fetch(pool, header.body, &mut blobs)? else { return Ok(Admission::Incomplete) };
-        let Ok(body) = rmp_serde::from_slice::<Body<E>>(&body) else { return Ok(Admission::Newer) };
+        let Some(body) = self.decode_body(&body)? else { return Ok(Admission::Newer) };
         if header.clock != clock || !body.events.iter().all(E::is_well_formed) || !E::is_grounded(self, &body.events)? {
             return Ok(Admission::IllFormed);
         }

@@ -1,13 +1,16 @@
 //! An append-only log of hash-linked transactions, with the state that they fold to.
 
 mod blob;
+mod body;
 mod database;
 mod exchange;
 mod frame;
 mod overlay;
 mod purge;
 mod segment;
+mod sharing;
 mod store;
+pub(crate) mod strings;
 mod transaction;
 
 use std::cell::RefCell;
@@ -15,13 +18,14 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 pub use exchange::{Intake, Pool};
-pub use purge::Purge;
 use purge::Purges;
-pub(crate) use purge::{FILLER, Fingerprint, LettersPrint, Masks, fill, letters, strings};
+pub use purge::{FILLER, Purge};
+pub(crate) use purge::{Fingerprint, LettersPrint, Masks, fill, letters};
 pub use segment::{MAX_SEGMENT_BYTES, SegmentWriter};
 use serde::{Deserialize, Serialize};
 pub use store::{Store, Table};
-pub use transaction::{Body, Draft, Event, FORMAT, Header, NEWEST_FORMAT, Origin, Position, Stamp, Transaction};
+pub use strings::{Layout, Role};
+pub use transaction::{Body, Draft, Event, Header, NEWEST_FORMAT, OLDEST_FORMAT, Origin, Position, Stamp, Transaction};
 
 use crate::{Error, Hash, Result};
 
@@ -62,7 +66,7 @@ pub struct Log<E> {
     pub(crate) store: Store,
     /// Settling many pages of one large transaction must not decode it once for each.
     recent: RefCell<HashMap<Hash, Rc<Transaction<E>>>>,
-    /// Staged ones included.
+    /// These include the purges that are only staged.
     purges: Rc<Purges>,
     committed_purges: Rc<Purges>,
     /// What purges of sources have taken since the log was opened, so that other files can be cleared of it too.
@@ -76,7 +80,7 @@ impl<E: Event> Log<E> {
         let mut log = Self::unchecked(store)?;
         if log.store.is_outdated(E::STATE_VERSION) {
             log.refold()?;
-            log.commit()?;
+            if log.store.database.is_read_only { log.keep_in_memory() } else { log.commit()? }
         }
         let cursor = log.cursor()?;
         if cursor.count != log.len() || cursor.purges != log.purges.digest {
@@ -117,7 +121,7 @@ impl<E: Event> Log<E> {
     }
 
     /// Whether it holds work that was done apart, and that no transaction follows yet.
-    pub(crate) fn has_diverged(&self) -> Result<bool> {
+    pub fn has_diverged(&self) -> Result<bool> {
         Ok(self.tip()?.heads.len() > 1)
     }
 
@@ -164,11 +168,11 @@ impl<E: Event> Log<E> {
         self.with_stand_ins(self.recorded(index)?)
     }
 
-    /// The same, naming its blobs as its writer did, even those that are masked.
+    /// Like [`Self::arrived`], but it names blobs as the transaction's writer did, even those that are masked.
     pub(crate) fn recorded(&self, index: u64) -> Result<Transaction<E>> {
         let (id, header) = self.header(index)?;
-        let body = rmp_serde::from_slice(&self.blob(header.body)?);
-        let body = body.map_err(|_| Error::newer_format(format!("transaction {}", id.short())))?;
+        let body = self.decode_body(&self.blob(header.body)?)?;
+        let body = body.ok_or_else(|| Error::newer_format(format!("transaction {}", id.short())))?;
         Ok(Transaction { id, header, body })
     }
 
@@ -212,19 +216,20 @@ impl<E: Event> Log<E> {
         let Draft { stamp, origin, kind, summary, events, mut blobs } = draft;
         let Stamp { actor, device, time, salt, batch } = stamp;
         let mut body = Body { actor, origin, salt, batch, kind, summary, events };
-        let mut body_bytes = rmp_serde::to_vec_named(&body).map_err(Error::internal)?;
+        let mut body_bytes = self.encode_body(&body)?;
         for (hash, blob) in &blobs {
             // A merge must not stop. If it arrives at bytes that were masked, their stand-in shows.
             if origin != Origin::Settlement || self.stored_blob(*hash)?.is_none() {
                 self.refuse_purged(blob, "the change")?;
             }
         }
-        if self.purges.mask_body(&mut body_bytes) {
-            body = rmp_serde::from_slice(&body_bytes).map_err(Error::internal)?;
+        if self.purges.mask_body(&mut body_bytes, Body::<E>::LAYOUT) {
+            body =
+                self.decode_body(&body_bytes)?.ok_or_else(|| Error::internal("a masked body cannot be read back"))?;
         }
         let tip = self.tip()?;
         let header = Header {
-            format: body.events.iter().map(E::format).max().unwrap_or(FORMAT),
+            format: body.events.iter().map(E::format).max().unwrap_or(OLDEST_FORMAT),
             vault: tip.vault.unwrap_or(Hash::of(salt)),
             parents: tip.heads.iter().map(|head| head.id).collect(),
             clock: tip.heads.last().map_or(1, |head| head.clock + 1),
@@ -274,12 +279,28 @@ impl<E: Event> Log<E> {
         self.store.commit(E::STATE_VERSION)
     }
 
+    /// What a reader does in place of a commit: [`Self::discard`] no longer forgets what is staged now.
+    pub fn keep_in_memory(&mut self) {
+        self.committed_purges = self.purges.clone();
+        self.store.keep_staged();
+    }
+
+    /// Whether it shows anything that is not in its file.
+    pub fn has_staged(&self) -> bool {
+        self.store.has_staged()
+    }
+
+    /// Whether it is read straight from its file, with nothing repaired, folded again or added in memory.
+    pub fn is_as_stored(&self) -> bool {
+        !(self.store.has_staged() || self.store.is_a_copy())
+    }
+
     /// Closes the log, and gives back the room that a run of large commits left unused in its file.
     pub fn compact(self) -> Result<()> {
         self.store.database.compact()
     }
 
-    /// Forgets everything staged.
+    /// Forgets what is staged.
     pub fn discard(&mut self) {
         if self.store.staged.blobs_left.is_some() {
             self.recent.get_mut().clear();
@@ -310,10 +331,14 @@ impl<E: Event> Log<E> {
 
     /// Lets `read` see the state that `heads` and their ancestors fold to. Nothing may be staged.
     pub fn as_of<T>(&mut self, heads: &[Hash], read: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let arrivals = self.ancestry(heads)?.into_iter().rev().map(|(index, _)| index);
-        let outcome = self.refold_only(arrivals).and_then(|()| read(self));
+        let outcome = self.rewind(heads).and_then(|()| read(self));
         self.discard();
         outcome
+    }
+
+    /// Puts that state in place of the present one, in memory.
+    pub fn rewind(&mut self, heads: &[Hash]) -> Result<()> {
+        self.refold_only(self.ancestry(heads)?.into_iter().rev().map(|(index, _)| index))
     }
 
     /// Whether `later` was written in sight of `earlier`.
@@ -347,15 +372,10 @@ impl<E: Event> Log<E> {
         if self.replays_to_its_state()? { Ok(()) } else { Err(self.store.damaged("its state differs from a replay")) }
     }
 
-    /// Nothing may be staged.
+    /// Whether a replay from nothing gives the stored state. Nothing may be staged when it is called.
     pub fn replays_to_its_state(&mut self) -> Result<bool> {
         let is_same = self.refold().and_then(|()| self.store.stages_what_it_stores());
         self.discard();
         is_same
-    }
-
-    /// What is committed, for another thread to read while this log goes on. It must be dropped before this log is.
-    pub fn snapshot(&mut self) -> Result<Store> {
-        Ok(Store { database: self.store.database.snapshot()?, staged: Default::default() })
     }
 }

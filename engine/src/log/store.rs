@@ -11,7 +11,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::database::{self, Database, Staged};
+use super::database::{Database, Staged};
 use crate::{Error, Result};
 
 /// A bad length in a row would otherwise abort the process.
@@ -33,35 +33,57 @@ impl<V> Table<V> {
 pub struct Store {
     pub(super) database: Database,
     pub(super) staged: Staged,
+    /// What a reader keeps in memory in place of a commit. Discarding goes back to it.
+    kept: Staged,
 }
 
 impl Store {
-    /// Opens the file at `path`. If there is none, the first commit makes it.
-    pub fn open(path: &Path) -> Result<Self> {
-        match path.try_exists().map_err(|error| Error::storage("read", path, &error))? {
-            true => Ok(Self { database: Database::open(path)?, staged: Staged::default() }),
-            false => Ok(Self::replacing(path)),
-        }
+    fn of(database: Database) -> Self {
+        Self { database, staged: Staged::default(), kept: Staged::default() }
     }
 
-    /// The same, with every page checked, and with all that is committed kept in memory.
+    /// Opens the file at `path` as its only writer. If there is none, the first commit makes it.
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(if exists(path)? { Self::of(Database::open(path)?) } else { Self::replacing(path) })
+    }
+
+    /// Opens the last commit of the file at `path`, with no write access and no waiting. Changes can only be staged.
+    pub fn read(path: &Path) -> Result<Self> {
+        let store = if exists(path)? { Self::of(Database::open_read_only(path)?) } else { Self::replacing(path) };
+        Ok(store.read_only())
+    }
+
+    pub fn read_only(mut self) -> Self {
+        self.database.is_read_only = true;
+        self
+    }
+
+    /// Opens the file at `path` with every page checked. All that is committed stays in memory.
     pub fn open_unchanged(path: &Path) -> Result<Self> {
-        Ok(Self { database: Database::open_unchanged(path)?, staged: Staged::default() })
+        Database::open_unchanged(path).map(Self::of)
     }
 
     /// An empty store whose first commit takes the place of whatever is at `path`.
     pub fn replacing(path: &Path) -> Self {
-        Self { database: Database::absent(path), staged: Staged::default() }
+        Self::of(Database::absent(path))
     }
 
     /// A store over any redb backend, such as one that injects faults.
     pub fn over(backend: impl redb::StorageBackend) -> Result<Self> {
-        Ok(Self { database: Database::over(backend)?, staged: Staged::default() })
+        Database::over(backend).map(Self::of)
     }
 
-    /// Checks every page of the closed file at `path`.
-    pub fn check_file(path: &Path) -> Result<()> {
-        database::check_pages(path)
+    pub fn has_staged(&self) -> bool {
+        !self.staged.is_empty()
+    }
+
+    /// Whether a reader had to copy the file, as it must after a crash until a writer has repaired it.
+    pub fn is_a_copy(&self) -> bool {
+        self.database.is_a_copy()
+    }
+
+    pub(super) fn keep_staged(&mut self) {
+        self.kept = self.staged.clone();
     }
 
     /// Whether the rows were written for another `version`, and so must be made again.
@@ -91,7 +113,7 @@ impl Store {
         self.each(table, prefix, |_, row| rows.push(row)).map(|()| rows)
     }
 
-    /// The same rows one at a time, each with its key, so that they need not all be in memory.
+    /// Visits the rows of a scan one at a time, each with its key, so that they need not all be in memory.
     pub fn each<V: DeserializeOwned>(
         &self,
         table: &Table<V>,
@@ -165,15 +187,15 @@ impl Store {
     /// Makes everything staged durable, all or nothing. After an error the store must be opened again.
     pub fn commit(&mut self, version: u64) -> Result<()> {
         let staged = std::mem::take(&mut self.staged);
-        if staged.rows.is_empty() && staged.transactions.is_empty() && !staged.rows_replaced {
+        if staged.is_empty() {
             return Ok(());
         }
         self.database.commit(&staged, version)
     }
 
-    /// Forgets everything staged.
+    /// Forgets what is staged.
     pub fn discard(&mut self) {
-        self.staged = Staged::default();
+        self.staged = self.kept.clone();
     }
 
     /// Whether the staged rows, which replace the stored ones, are the same as those.
@@ -219,6 +241,10 @@ impl Store {
         let decoded = checked(key, row).and_then(|value| bincode::serde::decode_from_slice(value, config).ok());
         decoded.map(|(value, _)| value).ok_or_else(|| self.damaged("a state row fails its checksum"))
     }
+}
+
+fn exists(path: &Path) -> Result<bool> {
+    path.try_exists().map_err(|error| Error::storage("read", path, &error))
 }
 
 /// The first key past all that start with `prefix`, if there is one.

@@ -5,29 +5,38 @@ use std::collections::BTreeMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Log, Purge, Store};
-use crate::{Hash, Result, Timestamp};
+use super::{Layout, Log, Purge, Store};
+use crate::{Hash, Result, Timestamp, TransactionKind};
 
-/// The format of a vault's settings and records, and of every transaction that needs no newer one.
-pub const FORMAT: u32 = 5;
+/// The format of every transaction that needs no newer one. Stored transactions have it, so it never rises.
+pub const OLDEST_FORMAT: u32 = 5;
 /// The newest format of transaction that this release reads. It is written only where an event needs it, so that
 /// devices which have not upgraded keep working for as long as they can.
 pub const NEWEST_FORMAT: u32 = 6;
 
 /// The events of one log, and how they change its state tables.
-pub trait Event: Clone + Serialize + DeserializeOwned {
+pub trait Event: Clone {
+    /// The shape in which an event is stored.
+    type Stored: Serialize + DeserializeOwned;
+    /// Where that shape has free text.
+    const LAYOUT: Layout;
     /// Raise it whenever a state row changes shape or meaning: stores then refold.
     const STATE_VERSION: u64;
 
+    /// `log` holds all that the event follows, so a stored shape may leave out what an earlier event said.
+    fn to_stored(&self, log: &Log<Self>) -> Result<Self::Stored>;
+
+    fn from_stored(stored: Self::Stored, log: &Log<Self>) -> Result<Self>;
+
     /// The oldest format that has this event.
     fn format(&self) -> u32 {
-        FORMAT
+        OLDEST_FORMAT
     }
 
     /// The content blobs that this event names.
     fn blobs(&self) -> Vec<Hash>;
 
-    /// The same, to be changed. Only a log that can be purged needs it.
+    /// Lets the names of those blobs be changed. Only a log that can be purged needs it.
     fn blobs_mut(&mut self) -> Vec<&mut Hash> {
         Vec::new()
     }
@@ -77,7 +86,8 @@ impl Header {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Command,
-    Capture,
+    #[serde(rename = "capture")]
+    HandEdit,
     Settlement,
 }
 
@@ -87,7 +97,7 @@ pub struct Body<E> {
     pub origin: Origin,
     pub salt: Hash,
     pub batch: Option<u64>,
-    pub kind: String,
+    pub kind: TransactionKind,
     pub summary: String,
     pub events: Vec<E>,
 }
@@ -148,16 +158,16 @@ impl Stamp {
 pub struct Draft<E> {
     pub stamp: Stamp,
     pub origin: Origin,
-    pub kind: String,
+    pub kind: TransactionKind,
     pub summary: String,
     pub events: Vec<E>,
-    pub(crate) blobs: BTreeMap<Hash, Vec<u8>>,
+    pub blobs: BTreeMap<Hash, Vec<u8>>,
 }
 
 impl<E> Draft<E> {
-    pub fn new(stamp: Stamp, kind: &str, summary: impl Into<String>) -> Self {
+    pub fn new(stamp: Stamp, kind: TransactionKind, summary: impl Into<String>) -> Self {
         let (events, blobs) = Default::default();
-        Self { stamp, origin: Origin::Command, kind: kind.into(), summary: summary.into(), events, blobs }
+        Self { stamp, origin: Origin::Command, kind, summary: summary.into(), events, blobs }
     }
 
     pub fn add_blob(&mut self, bytes: impl Into<Vec<u8>>) -> Hash {

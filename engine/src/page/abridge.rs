@@ -55,15 +55,15 @@ pub fn abridge(body: &str, mut room: usize, worth: impl Fn(&str) -> usize, size:
     let mut text = String::new();
     for (at, piece) in pieces.iter().enumerate().filter(|(at, _)| kept[*at]) {
         let tight = piece.gap.as_deref() == Some("\n");
-        text.extend((!text.is_empty()).then(|| {
-            if !kept[at - 1] {
+        if !text.is_empty() {
+            text.push_str(if !kept[at - 1] {
                 GAP
             } else if tight {
                 "\n"
             } else {
                 "\n\n"
-            }
-        }));
+            });
+        }
         text += &piece.text;
     }
     Abridged { cited: citations::labels(&text).into_iter().map(String::from).collect(), body: text }

@@ -14,14 +14,14 @@ use crate::text::words;
 const MAX_COMPARISONS: usize = 250_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Match {
+pub enum Match {
     Kept { old: usize, moved: bool },
     Replaces { old: usize, rewords: bool },
     New,
 }
 
 /// What a block says, without whitespace, citations, link markup or its list marker.
-pub(crate) fn match_key(piece: &Piece) -> String {
+pub fn match_key(piece: &Piece) -> String {
     if piece.kind.is_front_matter() {
         return format!("{:?}:{}", piece.kind, piece.text);
     }
@@ -40,7 +40,7 @@ pub(crate) fn match_key(piece: &Piece) -> String {
 }
 
 /// Whether `new`, though it matches `old`, lacks one of its web addresses or indents its code otherwise.
-pub(crate) fn loses_substance(old: &Piece, new: &Piece) -> bool {
+pub fn loses_substance(old: &Piece, new: &Piece) -> bool {
     if old.kind == BlockKind::Code {
         let lines = |piece: &Piece| {
             citations::rewrite(&piece.text, |_| None)
@@ -60,7 +60,7 @@ pub(crate) fn loses_substance(old: &Piece, new: &Piece) -> bool {
 }
 
 /// Whether two blocks that match also have the same web addresses and indents.
-pub(crate) fn has_same_substance(one: &Piece, other: &Piece) -> bool {
+pub fn has_same_substance(one: &Piece, other: &Piece) -> bool {
     !loses_substance(one, other) && !loses_substance(other, one)
 }
 
@@ -92,7 +92,7 @@ fn without_link_markup(text: &str) -> String {
 }
 
 /// One match for each new block. An old block that no match names was dropped.
-pub(crate) fn align(old: &[Piece], new: &[Piece]) -> Vec<Match> {
+pub fn align(old: &[Piece], new: &[Piece]) -> Vec<Match> {
     let keys = |pieces: &[Piece]| pieces.iter().map(match_key).collect::<Vec<_>>();
     let mut matches = match_equal(&keys(old), &keys(new));
 
@@ -102,7 +102,9 @@ pub(crate) fn align(old: &[Piece], new: &[Piece]) -> Vec<Match> {
         match *found {
             Match::Kept { old, moved } => {
                 kept.insert(old);
-                anchors.extend((!moved).then_some(old));
+                if !moved {
+                    anchors.push(old);
+                }
             }
             _ => new_left.push(Leftover::of(n, anchors.len(), new)),
         }

@@ -66,7 +66,7 @@ fn find_starts(node: Node, starts: &mut Vec<(usize, BlockKind)>) {
     starts.push((line(node), kind));
 }
 
-pub(crate) fn heading_level(text: &str) -> usize {
+pub fn heading_level(text: &str) -> usize {
     match text.trim_start().bytes().take_while(|byte| *byte == b'#').count() {
         0 if text.ends_with('=') => 1,
         0 => 2,
@@ -88,13 +88,17 @@ pub(super) fn is_fence(line: &str) -> bool {
 
 /// Follows fenced code line by line, where a syntax tree would cost too much or mislead.
 #[derive(Default)]
-pub(super) struct Fences<'a> {
+pub struct Fences<'a> {
     open: Option<(&'a str, &'a str)>,
 }
 
 impl<'a> Fences<'a> {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
     /// Takes the next line, and says whether it is code or a fence.
-    pub(super) fn is_code(&mut self, line: &'a str) -> bool {
+    pub fn is_code(&mut self, line: &'a str) -> bool {
         // A fence inside a quote ends with the quote.
         if self.open.is_some_and(|(_, opening)| opening.starts_with('>') && !line.trim_start().starts_with('>')) {
             self.open = None;
@@ -118,7 +122,7 @@ pub(crate) fn has_conflict_markers(text: &str) -> bool {
 }
 
 /// An open fence would swallow whatever is added below it.
-pub(crate) fn close_open_fence(text: &mut String) {
+pub fn close_open_fence(text: &mut String) {
     let mut fences = Fences::default();
     text.lines().for_each(|line| _ = fences.is_code(line));
     if let Some((run, _)) = fences.open.filter(|(run, opening)| opening.starts_with(run)) {

@@ -55,7 +55,7 @@ pub(crate) fn is_label(id: &str) -> bool {
 }
 
 /// The label that `text` defines, if it is a footnote's definition.
-pub(crate) fn defined(text: &str) -> Option<&str> {
+pub fn defined(text: &str) -> Option<&str> {
     let text = text.trim_start();
     label_at(text).filter(|label| text[label.len() + 3..].starts_with(':'))
 }
@@ -65,12 +65,12 @@ pub(super) fn starts(text: &str) -> impl Iterator<Item = usize> {
     find(text).into_iter().map(|(span, _)| span.start)
 }
 
-pub(crate) fn labels(text: &str) -> Vec<&str> {
+pub fn labels(text: &str) -> Vec<&str> {
     find(text).into_iter().map(|(_, label)| label).collect()
 }
 
 /// Gives each mark the label that `relabel` returns, or removes it with the space before it.
-pub(crate) fn rewrite(text: &str, mut relabel: impl FnMut(&str) -> Option<String>) -> String {
+pub fn rewrite(text: &str, mut relabel: impl FnMut(&str) -> Option<String>) -> String {
     let (mut out, mut done) = (String::with_capacity(text.len()), 0);
     for (span, label) in find(text) {
         out.push_str(&text[done..span.start]);
@@ -86,7 +86,7 @@ pub(crate) fn rewrite(text: &str, mut relabel: impl FnMut(&str) -> Option<String
 }
 
 /// Adds a mark at the end of a block, where Markdown will still read it as one.
-pub(crate) fn add(text: &mut String, kind: BlockKind, label: &str) {
+pub fn add(text: &mut String, kind: BlockKind, label: &str) {
     let mark = format!("[^{label}]");
     let last_line = text.lines().last().unwrap_or_default();
     let ends_with_mark = find(text).last().is_some_and(|(span, _)| span.end == text.len());

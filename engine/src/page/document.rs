@@ -20,7 +20,7 @@ const FRONT_BLOCKS: [(BlockKind, &str); 4] = [
 
 /// A block with its text.
 #[derive(Clone, Debug)]
-pub(crate) struct Piece {
+pub struct Piece {
     pub id: BlockId,
     pub twins: Vec<BlockId>,
     pub kind: BlockKind,
@@ -30,23 +30,23 @@ pub(crate) struct Piece {
 }
 
 impl Piece {
-    pub(crate) fn new(kind: BlockKind, text: impl Into<String>) -> Self {
+    pub fn new(kind: BlockKind, text: impl Into<String>) -> Self {
         Self { id: 0, twins: Vec::new(), kind, text: text.into(), gap: None }
     }
 
-    pub(crate) fn holds_links(&self) -> bool {
+    pub fn holds_links(&self) -> bool {
         !self.kind.is_front_matter() && self.kind != BlockKind::Code
     }
 
     /// Gives each link the target that `retarget` returns. Returns whether any changed.
-    pub(crate) fn rewrite_links(&mut self, retarget: impl FnMut(&Link) -> Option<links::Retarget>) -> bool {
+    pub fn rewrite_links(&mut self, retarget: impl FnMut(&Link) -> Option<links::Retarget>) -> bool {
         let in_table = matches!(self.kind, BlockKind::TableHeader | BlockKind::TableRow);
         let text = links::rewrite(&self.text, in_table, retarget);
         std::mem::replace(&mut self.text, text) != self.text
     }
 
-    /// The same, where finding a target can fail.
-    pub(crate) fn retarget_links(
+    /// Rewrites the targets of the piece's links, and stops if finding one fails.
+    pub fn retarget_links(
         &mut self,
         mut retarget: impl FnMut(&Link) -> Result<Option<links::Retarget>>,
     ) -> Result<bool> {
@@ -70,9 +70,9 @@ impl Piece {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Document {
+pub struct Document {
     pub front: FrontMatter,
-    /// Those of the front matter come first.
+    /// The pieces of the front matter come first.
     pub pieces: Vec<Piece>,
 }
 
@@ -83,29 +83,29 @@ impl Document {
     }
 
     /// Reads a page that no write has described yet, and the revision that it is, block for piece. Neither has ids.
-    pub(crate) fn read(text: &str) -> (Self, Revision) {
+    pub fn read(text: &str) -> (Self, Revision) {
         let (front, body) = FrontMatter::read(text);
         let revision = outline(text, &front, body);
         (Self { front, pieces: pieces(&revision, text) }, revision)
     }
 
     /// The pieces of a body that has no front matter.
-    pub(crate) fn parse_body(body: &str) -> Vec<Piece> {
+    pub fn parse_body(body: &str) -> Vec<Piece> {
         pieces(&outline(body, &FrontMatter::default(), body), body)
     }
 
     /// `pieces` as a body with no front matter.
-    pub(crate) fn join(pieces: &[Piece]) -> String {
+    pub fn join(pieces: &[Piece]) -> String {
         let gaps = pieces.windows(2).map(|pair| pair[1].gap.as_deref().unwrap_or(default_gap(&pair[0], &pair[1])));
         [""].into_iter().chain(gaps).zip(pieces).flat_map(|(gap, piece)| [gap, &piece.text]).collect()
     }
 
-    pub(crate) fn of(revision: &Revision, text: &str) -> Self {
+    pub fn of(revision: &Revision, text: &str) -> Self {
         Self { front: FrontMatter::read(text).0, pieces: pieces(revision, text) }
     }
 
     /// Writes the page out, with `evidence` in its front matter and its footer.
-    pub(crate) fn compose<'a>(
+    pub fn compose<'a>(
         &mut self,
         evidence: &[Evidence],
         snapshot_of: impl Fn(&Evidence) -> Option<&'a Capture>,
@@ -220,7 +220,7 @@ fn outline(text: &str, front: &FrontMatter, body: &str) -> Revision {
     Revision { content: hash, text: hash, fields, links: links::collect(root), blocks }
 }
 
-fn pieces(revision: &Revision, text: &str) -> Vec<Piece> {
+pub(crate) fn pieces(revision: &Revision, text: &str) -> Vec<Piece> {
     let mut fronts: HashMap<_, _> =
         FRONT_BLOCKS.map(|(kind, _)| (kind, front_texts(&revision.fields, kind).into_iter())).into();
     let mut above = None;

@@ -6,7 +6,7 @@ use super::{Piece, citations};
 use crate::events::{BlockId, Evidence, Ground, Support};
 
 #[derive(Default)]
-pub(crate) struct Listed {
+pub struct Listed {
     /// Each place once, under an id of its own.
     pub evidence: Vec<Evidence>,
     by_place: HashMap<[String; 3], usize>,
@@ -15,7 +15,7 @@ pub(crate) struct Listed {
 
 impl Listed {
     /// `supports` come oldest first. A block that quotes several snapshots of one source lists the newest only.
-    pub(crate) fn of(supports: &[Support]) -> Self {
+    pub fn of(supports: &[Support]) -> Self {
         let quotes = supports.iter().filter_map(|support| {
             let blocks = if support.blocks.is_empty() { &[0][..] } else { &support.blocks };
             Some((&support.ground.quote()?.evidence, blocks, matches!(support.ground, Ground::Quote(_))))
@@ -33,14 +33,17 @@ impl Listed {
                     listed.evidence.push(Evidence { id: unused_id(&evidence.id, &mut ids), ..evidence.clone() });
                     listed.evidence.len() - 1
                 });
-                listed.cited.entry(*block).or_default().extend(cites.then_some(index));
+                let cited = listed.cited.entry(*block).or_default();
+                if cites {
+                    cited.push(index);
+                }
             }
         }
         listed
     }
 
     /// Makes a piece's marks agree with the list. `meant` says what a label stood for where it was written.
-    pub(crate) fn mark<'a>(&self, piece: &mut Piece, meant: impl Fn(&str) -> Option<&'a Evidence>) {
+    pub fn mark<'a>(&self, piece: &mut Piece, meant: impl Fn(&str) -> Option<&'a Evidence>) {
         if piece.kind.is_front_matter() {
             return;
         }
@@ -64,7 +67,7 @@ impl Listed {
 }
 
 /// `wanted`, or that with a number, whichever `taken` lacks. Footnote labels ignore letter case.
-pub(crate) fn unused_id(wanted: &str, taken: &mut HashSet<String>) -> String {
+pub fn unused_id(wanted: &str, taken: &mut HashSet<String>) -> String {
     let numbered = (2..).map(|n| format!("{wanted}-{n}"));
     std::iter::once(wanted.to_owned()).chain(numbered).find(|id| taken.insert(id.to_lowercase())).unwrap_or_default()
 }

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::FrontMatter;
+use crate::PageType;
 use crate::events::{Evidence, Fields};
 
 pub(super) fn read(front: &FrontMatter) -> Fields {
@@ -16,7 +17,7 @@ pub(super) fn read(front: &FrontMatter) -> Fields {
         _ => None,
     };
     Fields {
-        page_type: front.string("type"),
+        page_type: front.string("type").map(PageType::from),
         title: front.string("title"),
         heading: None,
         description: front.string("description"),

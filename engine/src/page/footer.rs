@@ -6,12 +6,13 @@ use super::blocks::Fences;
 use super::citations;
 use crate::events::{Capture, Evidence};
 use crate::text::{Locator, escape_markdown, shorten};
+use crate::{SnapshotId, SourceId};
 
 /// Ours, and Lore 0.6's.
 const HEADINGS: [&str; 2] = ["## Evidence", "## 证据"];
 const URI_START: &str = "lore://source/";
 
-pub fn evidence_uri(source: &str, snapshot: &str, locator: &str) -> String {
+pub fn evidence_uri(source: &SourceId, snapshot: &SnapshotId, locator: &str) -> String {
     format!("{URI_START}{source}/snapshot/{snapshot}#{locator}")
 }
 
@@ -26,11 +27,11 @@ impl Evidence {
 pub(super) fn render(items: &[(&Evidence, Option<&Capture>, bool)]) -> String {
     let (mut listed, mut cited) = (String::new(), String::new());
     for (evidence, snapshot, is_cited) in items {
-        let title = snapshot.map_or(&evidence.source_id, |snapshot| &snapshot.title);
+        let title = snapshot.map_or(&*evidence.source_id, |snapshot| &snapshot.title);
         let page = snapshot
             .zip(Locator::parse(&evidence.locator).ok())
-            .and_then(|(snapshot, lines)| snapshot.page_of(lines.first));
-        let page = page.map_or(String::new(), |page| format!("page {page}, "));
+            .and_then(|(snapshot, lines)| snapshot.anchor_of(lines.first, None));
+        let page = page.map_or(String::new(), |page| format!("{page}, "));
         let lines = match Locator::parse(&evidence.locator) {
             Ok(Locator { first, last }) if first == last => format!("line {first}"),
             Ok(Locator { first, last }) => format!("lines {first}-{last}"),
@@ -48,7 +49,7 @@ pub(super) fn render(items: &[(&Evidence, Option<&Capture>, bool)]) -> String {
 }
 
 /// `body` with each footer line turned to spaces. People write below the footer, so it may be anywhere.
-pub(crate) fn blank_out(body: &str) -> Cow<'_, str> {
+pub fn blank_out(body: &str) -> Cow<'_, str> {
     if !body.contains(URI_START) {
         return body.into();
     }

@@ -9,15 +9,15 @@ use crate::yaml;
 
 #[derive(Clone, Debug, Default)]
 pub struct FrontMatter {
-    entries: Vec<Entry>,
+    entries: Vec<YamlEntry>,
     values: Map<String, Value>,
     pub(crate) present: bool,
     /// Why it is not valid YAML. The entries that can be read alone are still in `values`.
-    pub(crate) problem: Option<String>,
+    pub problem: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-struct Entry {
+struct YamlEntry {
     /// `None` for comments and blank lines between entries.
     key: Option<String>,
     raw: String,
@@ -55,23 +55,31 @@ impl FrontMatter {
             Ok(Value::Null) => {}
             other => {
                 front.problem = Some(other.err().unwrap_or_else(|| "it is not a map of keys and values".into()));
-                front.values = front.entries.iter().filter_map(Entry::read_alone).collect();
+                front.values = front.entries.iter().filter_map(YamlEntry::read_alone).collect();
             }
         }
         if front.values.keys().any(|key| front.entry(key).is_none()) {
             // Written in flow style or indented, so that no entry can be changed alone.
-            let entry =
-                |(key, value): (&String, &Value)| Entry { span: span_of(&front.entries), ..Entry::new(key, value) };
+            let entry = |(key, value): (&String, &Value)| YamlEntry {
+                span: span_of(&front.entries),
+                ..YamlEntry::new(key, value)
+            };
             front.entries = front.values.iter().map(entry).collect();
         }
         front
+    }
+
+    /// `None` if it has none of `keys`. That is far quicker to see than it is to read.
+    pub fn with_any_of(text: &str, keys: &[&str]) -> Option<Self> {
+        let mut lines = text[..text.len() - Self::skip(text).len()].lines();
+        lines.any(|line| line.split_once(':').is_some_and(|(key, _)| keys.contains(&key))).then(|| Self::read(text).0)
     }
 
     pub fn values(&self) -> &Map<String, Value> {
         &self.values
     }
 
-    fn entry(&self, key: &str) -> Option<&Entry> {
+    fn entry(&self, key: &str) -> Option<&YamlEntry> {
         self.entries.iter().find(|entry| entry.key.as_deref() == Some(key))
     }
 
@@ -81,7 +89,7 @@ impl FrontMatter {
     }
 
     /// The value at `key`, which is a top-level key or `lore.` and one inside that block.
-    pub(crate) fn get(&self, key: &str) -> Option<&Value> {
+    pub fn get(&self, key: &str) -> Option<&Value> {
         let value = match key.strip_prefix("lore.") {
             Some(inner) => self.values.get("lore")?.get(inner),
             None => self.values.get(key),
@@ -125,12 +133,12 @@ impl FrontMatter {
     }
 
     /// Sets or removes a key. Setting the value that it has changes no byte.
-    pub(crate) fn set(&mut self, key: &str, value: Option<Value>) {
+    pub fn set(&mut self, key: &str, value: Option<Value>) {
         if self.get(key) == value.as_ref() {
             return;
         }
         let Some(inner) = key.strip_prefix("lore.") else {
-            return self.put(key, value.map(|value| (Entry::new(key, &value), value)));
+            return self.put(key, value.map(|value| (YamlEntry::new(key, &value), value)));
         };
         let mut lore = self.get("lore").and_then(Value::as_object).cloned().unwrap_or_default();
         match value {
@@ -148,8 +156,8 @@ impl FrontMatter {
         }
     }
 
-    fn put(&mut self, key: &str, new: Option<(Entry, Value)>) {
-        let is_here = |entry: &Entry| entry.key.as_deref() == Some(key);
+    fn put(&mut self, key: &str, new: Option<(YamlEntry, Value)>) {
+        let is_here = |entry: &YamlEntry| entry.key.as_deref() == Some(key);
         let sorted = || self.entries.iter().position(|entry| entry.key.as_deref().is_some_and(|other| other > key));
         let at = self.entries.iter().position(is_here).or_else(sorted).unwrap_or(self.entries.len());
         self.entries.retain(|entry| !is_here(entry));
@@ -161,7 +169,7 @@ impl FrontMatter {
     }
 
     /// The keys whose values differ from those in `before`, with the `lore` block's keys apart.
-    pub(crate) fn changed_since(&self, before: &Self) -> BTreeSet<String> {
+    pub fn changed_since(&self, before: &Self) -> BTreeSet<String> {
         let mut keys = BTreeSet::new();
         for front in [self, before] {
             keys.extend(front.values.keys().filter(|key| *key != "lore").cloned());
@@ -175,23 +183,23 @@ impl FrontMatter {
     /// Writes broken front matter again from the values that could be read.
     pub(super) fn mend(&mut self) {
         if self.problem.take().is_some() {
-            self.entries = self.values.iter().map(|(key, value)| Entry::new(key, value)).collect();
+            self.entries = self.values.iter().map(|(key, value)| YamlEntry::new(key, value)).collect();
         }
     }
 
-    pub(crate) fn render(&self) -> String {
+    pub fn render(&self) -> String {
         let raw: String = self.entries.iter().map(|entry| entry.raw.as_str()).collect();
         if raw.is_empty() { raw } else { format!("---\n{raw}---\n") }
     }
 }
 
-impl Entry {
+impl YamlEntry {
     fn new(key: &str, value: &Value) -> Self {
-        let raw = if value.is_null() { format!("{key}:\n") } else { yaml::write(&json!({ key: value })) };
+        let raw = if value.is_null() { format!("{key}:\n") } else { yaml::write_pinned(&json!({ key: value })) };
         Self { key: Some(key.into()), raw, span: 0..0 }
     }
 
-    /// Its value if it parses alone, and otherwise the text after the colon.
+    /// Returns the key with its value if the entry parses alone, and otherwise with the text after the colon.
     fn read_alone(&self) -> Option<(String, Value)> {
         let key = self.key.clone()?;
         let parsed = yaml::parse::<Map<String, Value>>(&self.raw).ok().and_then(|mut map| map.remove(&key));
@@ -214,11 +222,11 @@ fn fenced(text: &str) -> Option<Option<(Range<usize>, &str)>> {
     Some(None)
 }
 
-fn span_of(entries: &[Entry]) -> Range<usize> {
+fn span_of(entries: &[YamlEntry]) -> Range<usize> {
     entries.first().zip(entries.last()).map_or(0..0, |(first, last)| first.span.start..last.span.end)
 }
 
-fn split(text: &str, span: Range<usize>) -> Vec<Entry> {
+fn split(text: &str, span: Range<usize>) -> Vec<YamlEntry> {
     let mut entries: Vec<(Option<String>, Range<usize>)> = Vec::new();
     let mut start = span.start;
     for line in text[span].split_inclusive('\n') {
@@ -234,7 +242,7 @@ fn split(text: &str, span: Range<usize>) -> Vec<Entry> {
         }
         start = end;
     }
-    entries.into_iter().map(|(key, span)| Entry { key, raw: text[span.clone()].into(), span }).collect()
+    entries.into_iter().map(|(key, span)| YamlEntry { key, raw: text[span.clone()].into(), span }).collect()
 }
 
 fn key_of(line: &str) -> Option<String> {

@@ -8,7 +8,7 @@ use super::markdown::{self, Arena, Node};
 use crate::events::{Link, Syntax};
 use crate::text::Lines;
 
-/// `None` for any node but a link within the wiki.
+/// Returns `None` for any node but a link within the wiki.
 pub fn link_of(value: &NodeValue) -> Option<Link> {
     let (target, syntax, embed) = match value {
         NodeValue::WikiLink(link) => (&link.url, Syntax::Wiki, link.embed),
@@ -41,7 +41,7 @@ pub(super) fn collect(root: Node) -> Vec<Link> {
         .collect()
 }
 
-pub(crate) enum Retarget {
+pub enum Retarget {
     To(String),
     /// Leave the label as plain text.
     Unlink,
@@ -53,7 +53,7 @@ pub(crate) enum Retarget {
 }
 
 /// Gives each link the target that `retarget` returns, keeping its label. `text` is one block.
-pub(crate) fn rewrite(text: &str, in_table: bool, mut retarget: impl FnMut(&Link) -> Option<Retarget>) -> String {
+pub fn rewrite(text: &str, in_table: bool, mut retarget: impl FnMut(&Link) -> Option<Retarget>) -> String {
     // A nested item read alone would be indented code; its first line's indent is set aside.
     let (indent, text) = text.split_at(text.len() - text.trim_start().len());
     let (arena, lines) = (Arena::new(), Lines::of(text));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use comrak::nodes::NodeValue;
 
+use super::blocks::{Fences, code_span_length};
 use super::markdown::{self, Arena};
 use super::{citations, close_open_fence};
 use crate::text::Lines;
@@ -13,7 +14,7 @@ const MAX_ROUNDS: usize = 16;
 
 /// `text` with no citation, HTML, heading or definition, and nothing left open that would take in what follows it.
 /// Emphasis, code, lists, tables and links stay, and so does every line's number.
-pub(crate) fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     let mut text = text.to_owned();
     for _ in 0..MAX_ROUNDS {
         let places = markup_in(&text);
@@ -31,6 +32,38 @@ pub(crate) fn literal(text: &str) -> String {
     }
     close_open_fence(&mut text);
     text
+}
+
+/// Like [`literal`], for a source's words in an answer: no `[2]` in it is a citation, and no `[[…]]` or picture is one.
+pub fn quotable(text: &str) -> String {
+    let (text, mut fences) = (literal(text), Fences::default());
+    let mut quoted = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let mut rest = if fences.is_code(line) { "" } else { line };
+        quoted.push_str(&line[rest.len()..]);
+        while let Some(first) = rest.chars().next() {
+            let number = rest.strip_prefix('[').map(|after| after.trim_start_matches(|c: char| c.is_ascii_digit()));
+            let length = match (first, number) {
+                ('`', _) => code_span_length(rest),
+                ('\\', _) => rest.ceil_char_boundary(2.min(rest.len())),
+                (_, Some(after))
+                    if after.starts_with(']') && rest.len() - after.len() > 1 && !after.starts_with("](") =>
+                {
+                    quoted.extend(["\\", &rest[..rest.len() - after.len()], "\\]"]);
+                    rest = &after[1..];
+                    continue;
+                }
+                _ if rest.starts_with("[[") || rest.starts_with("![") => {
+                    quoted.push('\\');
+                    1
+                }
+                _ => first.len_utf8(),
+            };
+            quoted.push_str(&rest[..length]);
+            rest = &rest[length..];
+        }
+    }
+    quoted
 }
 
 /// Where a backslash must go.

@@ -12,7 +12,7 @@ pub fn parse<'a>(arena: &'a Arena<'a>, text: &str) -> Node<'a> {
     parse_with(arena, text, comrak::Options::default())
 }
 
-/// The same, with the markup that changes only how a page looks.
+/// Parses a page together with the markup that changes only how it looks.
 pub fn parse_for_display<'a>(arena: &'a Arena<'a>, text: &str) -> Node<'a> {
     let mut options = comrak::Options::default();
     options.extension.strikethrough = true;

@@ -7,13 +7,8 @@ use comrak::nodes::NodeValue;
 use super::links::{self, Retarget};
 use super::markdown::{self, Arena};
 use super::{Document, citations, close_open_fence};
-use crate::events::{Block, BlockKind};
+use crate::events::BlockKind;
 use crate::text::{Lines, escape_markdown};
-
-/// The blocks that `text` would have as a page, with no ids.
-pub fn blocks_of(text: &str) -> Vec<Block> {
-    Document::read(text).1.blocks
-}
 
 /// `markdown` fit to stand on any page: links are their labels, and it has no citation mark, heading or live HTML.
 pub fn portable(markdown: &str) -> String {

@@ -7,7 +7,7 @@ use crate::page::{Document, Listed};
 use crate::settle::History;
 use crate::state::{Liveness, Page};
 use crate::text::{Lines, Locator};
-use crate::{Hash, Result, VaultLog};
+use crate::{Hash, Result, SourceId, VaultLog};
 
 pub struct Blame {
     pub id: BlockId,
@@ -17,7 +17,7 @@ pub struct Blame {
     /// The transaction that added the block.
     pub transaction: Hash,
     /// The sources that keep it alive.
-    pub sources: BTreeSet<String>,
+    pub sources: BTreeSet<SourceId>,
     pub evidence: Vec<Evidence>,
 }
 
@@ -42,7 +42,7 @@ pub fn blame(log: &VaultLog, page: &Page) -> Result<Vec<Blame>> {
                 .clone()
                 .filter(|ground| ground.keeps_alive())
                 .filter_map(|ground| ground.source())
-                .map(String::from)
+                .cloned()
                 .collect(),
             evidence: listed.evidence.iter().filter(is_quoted).cloned().collect(),
         });

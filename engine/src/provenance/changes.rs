@@ -27,7 +27,9 @@ pub fn changes_of(log: &VaultLog, transaction: Hash) -> Result<Vec<PageChange>> 
         let base = bases.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(|base| base.at);
         let before = base.map(|base| log.outcome(&base)).transpose()?.as_ref().and_then(shown);
         let after = shown(outcome);
-        changes.extend((before != after).then_some(PageChange { page: outcome.page, before, after }));
+        if before != after {
+            changes.push(PageChange { page: outcome.page, before, after });
+        }
     }
     changes.sort_by(|a, b| a.path().cmp(b.path()));
     Ok(changes)

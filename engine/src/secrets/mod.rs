@@ -1,5 +1,6 @@
 //! The gate that keeps credentials out of a log that never forgets.
 
+mod blank;
 mod shapes;
 
 use std::borrow::Cow;
@@ -7,11 +8,13 @@ use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::AhoCorasick;
+use encoding_rs::{UTF_16BE, UTF_16LE};
 use regex::bytes::{Regex, RegexBuilder};
 use serde_json::json;
 
+pub use self::blank::blanked;
 use self::shapes::{PRIVATE_KEY, SHAPES, is_placeholder};
-use crate::text::{decode, one_line, shorten};
+use crate::text::{one_line, shorten};
 use crate::{Code, Error, Result, packed};
 
 /// On a line, this says that what looks like a secret there is none.
@@ -33,6 +36,16 @@ fn compiled(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("the patterns are constant and tested")
 }
 
+/// Each kind that `text` might hold, with its pattern.
+fn patterns_for(text: &[u8]) -> impl Iterator<Item = (&'static str, &'static Regex)> + use<> {
+    let mut is_hinted = [false; SHAPES.len()];
+    HINTS.0.find_overlapping_iter(text).for_each(|hint| is_hinted[HINTS.1[hint.pattern()]] = true);
+    SHAPES.iter().enumerate().filter(move |(index, _)| is_hinted[*index]).map(|(index, (kind, _, shape))| {
+        let start = if shape.starts_with(':') { "" } else { WORD_START };
+        (*kind, PATTERNS[index].get_or_init(|| compiled(&format!("{start}({shape})"))))
+    })
+}
+
 struct Found {
     kind: &'static str,
     /// Such as "on line 3".
@@ -42,12 +55,8 @@ struct Found {
 /// The first secret of each kind in `text`, other than those that `known` has too.
 fn find(text: &[u8], known: &str) -> Vec<Found> {
     let (text, known) = (without_escapes(text), without_escapes(known.as_bytes()));
-    let mut is_hinted = [false; SHAPES.len()];
-    HINTS.0.find_overlapping_iter(&text).for_each(|hint| is_hinted[HINTS.1[hint.pattern()]] = true);
     let (mut found, mut taken) = (Vec::new(), Vec::<Range<usize>>::new());
-    for (index, (kind, _, shape)) in SHAPES.iter().enumerate().filter(|(index, _)| is_hinted[*index]) {
-        let start = if shape.starts_with(':') { "" } else { WORD_START };
-        let pattern = PATTERNS[index].get_or_init(|| compiled(&format!("{start}({shape})")));
+    for (kind, pattern) in patterns_for(&text) {
         for groups in pattern.captures_iter(&text) {
             let mut groups = groups.iter().skip(1).flatten();
             let (Some(whole), Some(secret)) = (groups.next(), groups.next()) else { continue };
@@ -81,14 +90,22 @@ fn is_allowed(text: &[u8], at: usize) -> bool {
     before.into_iter().chain(after).any(|side| String::from_utf8_lossy(side).contains(ALLOW_MARK))
 }
 
-/// The same for a whole file: in any encoding, and in whatever is packed in it.
+/// Looks through a whole file, in any encoding, and through whatever is packed in it.
 fn find_in_file(bytes: &[u8]) -> Vec<Found> {
     static TAG: LazyLock<Regex> =
         LazyLock::new(|| compiled(r"</?\w+:(?:r|t|rPr|proofErr|rFonts|lang|sz\w*|[biu])\b[^<>]*>"));
+    static WIDE_ASCII: LazyLock<Regex> = LazyLock::new(|| compiled(r"(?:[ -~]\x00){8}"));
     let in_any_encoding = |bytes: &[u8]| {
-        // Every other encoding keeps ASCII as it is.
-        let wide = bytes.contains(&0).then(|| decode(bytes)).flatten();
-        find(wide.as_deref().map_or(bytes, str::as_bytes), "")
+        let mut found = find(bytes, "");
+        // Every other encoding keeps ASCII as it is. UTF-16 is tried in any file, as it may have no byte-order mark.
+        if bytes.contains(&0) && WIDE_ASCII.is_match(bytes) {
+            for encoding in [UTF_16LE, UTF_16BE] {
+                if found.is_empty() {
+                    found = find(encoding.decode(bytes).0.as_bytes(), "");
+                }
+            }
+        }
+        found
     };
     let mut found = in_any_encoding(bytes);
     packed::each_part(bytes, |name, plain, _| {
@@ -114,12 +131,12 @@ pub fn refuse(text: impl AsRef<[u8]>, what: &str, next_step: &str) -> Result<()>
     refusal(&find(text.as_ref(), ""), what, next_step)
 }
 
-/// The same for the next version of `known`, whose secrets someone has let in already.
+/// Refuses only the secrets that `known`, the version before, lacks. Someone has let the others in already.
 pub fn refuse_new(text: &str, known: &str, what: &str, next_step: &str) -> Result<()> {
     refusal(&find(text.as_bytes(), known), what, next_step)
 }
 
-/// The same for the bytes of a file, which may be a document or an archive.
+/// Refuses a file that holds a secret, even inside a document or an archive.
 pub fn refuse_in_file(bytes: &[u8], what: &str, next_step: &str) -> Result<()> {
     refusal(&find_in_file(bytes), what, next_step)
 }
@@ -134,27 +151,18 @@ fn refusal(found: &[Found], what: &str, next_step: &str) -> Result<()> {
     Err(Error::new(Code::SensitiveContentDetected, cause, next_step).with_details(json!({ "kinds": kinds })))
 }
 
-/// Where a text's private keys are. Only their start has a known shape, so a part of the text cannot tell.
-pub struct PrivateKeys(Vec<Range<usize>>);
-
-impl PrivateKeys {
-    /// Each runs to its last line, or to the end of the text if it has none.
-    pub fn of(text: &str) -> Self {
-        static START: LazyLock<Regex> = LazyLock::new(|| compiled(PRIVATE_KEY.2));
-        let mut keys: Vec<Range<usize>> = Vec::new();
-        if text.contains("PRIVATE KEY") {
-            for start in START.find_iter(text.as_bytes()).map(|key| key.start()) {
-                if keys.last().is_none_or(|last| last.end <= start) {
-                    keys.push(start..text[start..].find("-----END ").map_or(text.len(), |end| start + end + 1));
-                }
+/// Where a text's private keys are. Each runs to its last line, or to the end of the text if it has none.
+pub fn private_keys(text: &str) -> Vec<Range<usize>> {
+    static START: LazyLock<Regex> = LazyLock::new(|| compiled(PRIVATE_KEY.2));
+    let mut keys: Vec<Range<usize>> = Vec::new();
+    if text.contains("PRIVATE KEY") {
+        for start in START.find_iter(text.as_bytes()).map(|key| key.start()) {
+            if keys.last().is_none_or(|last| last.end <= start) {
+                keys.push(start..text[start..].find("-----END ").map_or(text.len(), |end| start + end + 1));
             }
         }
-        Self(keys)
     }
-
-    pub fn touch(&self, span: &Range<usize>) -> bool {
-        self.0.get(self.0.partition_point(|key| key.end <= span.start)).is_some_and(|key| key.start < span.end)
-    }
+    keys
 }
 
 #[cfg(test)]

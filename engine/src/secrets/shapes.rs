@@ -1,16 +1,16 @@
 //! The shapes of common credentials, and what tells a real one from a placeholder.
 
 /// A kind's name, the literals of which it must hold one, and its pattern, whose groups are what is secret in it.
-pub(super) type Shape = (&'static str, &'static [&'static str], &'static str);
+pub(super) type TokenShape = (&'static str, &'static [&'static str], &'static str);
 
-pub(super) const PRIVATE_KEY: Shape = (
+pub(super) const PRIVATE_KEY: TokenShape = (
     "private_key",
     &["private key"],
     // The first line alone is only the name of a format. In JSON or in a quotation, other marks stand before the next.
     r#"-----BEGIN (?:[A-Z0-9]+ )?PRIVATE KEY(?: BLOCK)?-----(?:[\s>#"',+]|\\[nr]|<br ?/?>|[A-Za-z-]+: [^\n\\]*)*(?:([A-Za-z0-9+/]{16,64})|([A-Za-z0-9+/=]{4,15})\s+-----END)"#,
 );
 
-pub(super) const SHAPES: &[Shape] = &[
+pub(super) const SHAPES: &[TokenShape] = &[
     PRIVATE_KEY,
     ("aws_access_key", &["akia", "asia"], r"(?:AKIA([A-Z0-9]{16})|ASIA([A-Z2-7]{16}))(?:\b|_)"),
     (

@@ -7,27 +7,27 @@ use crate::events::{Action, BlockId, Evidence, PageId, PageWrite, Support, Vault
 use crate::log::Position;
 use crate::page::{Document, Piece, match_key};
 use crate::state::{Family, Liveness, RevisionRef, bare, key};
-use crate::{Hash, Result, VaultLog};
+use crate::{Hash, Result, SourceId, VaultLog};
 
-pub(crate) struct History<'a> {
+pub struct History<'a> {
     log: &'a VaultLog,
     pub(super) page: PageId,
     pub family: Family,
-    /// In the agreed order. Other modules name a write by its index here.
+    /// The writes are in the agreed order. Other modules name a write by its index here.
     pub writes: Vec<Write>,
-    /// The page's own.
+    /// The page's own revisions.
     revisions: Vec<RevisionRef>,
     bases: HashMap<Hash, Vec<Hash>>,
-    /// Those of each page of the family, if it has several.
+    /// The revisions of each page of the family. It is empty if the family has only one.
     kin: HashMap<PageId, Vec<RevisionRef>>,
     is_linear: bool,
     /// The write that added each block.
     pub adders: HashMap<BlockId, usize>,
     /// A digest of what is live. Equal digests mean equal pages.
-    pub(super) inputs: Hash,
+    pub inputs: Hash,
 }
 
-pub(crate) struct Write {
+pub struct Write {
     pub at: Position,
     pub event: PageWrite,
     /// Whether its drops, moves, restatements and fields count.
@@ -55,7 +55,7 @@ impl Write {
         self.event.outcome.revision.is_none()
     }
 
-    pub(crate) fn blocks(&self) -> &[crate::events::Block] {
+    pub fn blocks(&self) -> &[crate::events::Block] {
         self.event.outcome.revision.as_ref().map_or(&[], |revision| &revision.blocks)
     }
 
@@ -74,7 +74,7 @@ impl Write {
         if let Some(source) = &event.source
             && liveness.is_withdrawn(source, &event.outlived)?
         {
-            withdrawn.insert(source.clone());
+            withdrawn.insert(source.to_string());
         }
         let mut live = !undone && withdrawn.is_empty();
         let mut live_woven = Vec::new();
@@ -86,7 +86,7 @@ impl Write {
         let mut live_supports = Vec::new();
         for support in &event.supports {
             let ended = liveness.has_ended(support)?;
-            withdrawn.extend(support.ground.source().filter(|_| ended).map(String::from));
+            withdrawn.extend(support.ground.source().filter(|_| ended).map(SourceId::to_string));
             live_supports.push(!undone && !ended && (live || support.ground.keeps_alive()));
         }
         let share = match (live || live_supports.contains(&true), withdrawn.is_empty()) {
@@ -108,7 +108,7 @@ impl Write {
 }
 
 impl<'a> History<'a> {
-    pub(crate) fn load(log: &'a VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
+    pub fn load(log: &'a VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
         let family = Family::of(log, liveness, page)?;
         let (mut writes, mut own, mut is_linear) = (Vec::new(), Vec::new(), family.pages.len() == 1);
         let (mut bases, mut kin) = (HashMap::<Hash, Vec<Hash>>::new(), HashMap::new());
@@ -123,7 +123,9 @@ impl<'a> History<'a> {
                     writes.push(Write::judge(reference.at, *event, liveness)?);
                 }
             }
-            kin.extend((family.pages.len() > 1).then(|| (*member, revisions.clone())));
+            if family.pages.len() > 1 {
+                kin.insert(*member, revisions.clone());
+            }
             if *member == page {
                 own = revisions;
             }
@@ -179,7 +181,7 @@ impl<'a> History<'a> {
     }
 
     /// Whether it was made on another page, to blocks of this one, during a merge that is now undone.
-    pub(crate) fn reaches_in(&self, write: &Write) -> bool {
+    pub fn reaches_in(&self, write: &Write) -> bool {
         let supported = write.event.supports.iter().flat_map(|support| &support.blocks).copied();
         let is_ours = |block| self.adders.get(&block).is_some_and(|adder| self.belongs(&self.writes[*adder]));
         !self.belongs(write) && write.event.removed().chain(supported).any(is_ours)
@@ -189,7 +191,7 @@ impl<'a> History<'a> {
         self.revisions.first().map(|first| first.at).unwrap_or_default()
     }
 
-    pub(crate) fn earlier_with_same_inputs(&self) -> Option<&RevisionRef> {
+    pub fn earlier_with_same_inputs(&self) -> Option<&RevisionRef> {
         self.revisions.iter().rev().find(|earlier| earlier.inputs == self.inputs)
     }
 
@@ -211,7 +213,7 @@ impl<'a> History<'a> {
     }
 
     /// The match keys of the blocks that live writes which `counts` have dropped or reworded.
-    pub(crate) fn removed_by(&self, counts: impl Fn(&PageWrite) -> bool) -> Result<HashSet<String>> {
+    pub fn removed_by(&self, counts: impl Fn(&PageWrite) -> bool) -> Result<HashSet<String>> {
         let mut removed = HashSet::new();
         for write in self.writes.iter().filter(|write| write.live && counts(&write.event)) {
             for block in write.event.removed() {
@@ -237,7 +239,7 @@ impl<'a> History<'a> {
         self.seen_by(later).contains(&self.writes[earlier].at.id)
     }
 
-    /// The same, and on the same page: its own, or one that had been merged into it by then.
+    /// Whether `later` saw `earlier` on its own page, or on one that had been merged into that by then.
     pub(super) fn saw_on_its_page(&self, later: usize, earlier: usize) -> bool {
         let (page, other) = (self.writes[later].page(), self.writes[earlier].page());
         if page == other {
@@ -278,7 +280,7 @@ impl<'a> History<'a> {
     }
 
     /// The page just after a write.
-    pub(crate) fn document(&self, write: usize) -> Result<&Document> {
+    pub fn document(&self, write: usize) -> Result<&Document> {
         Ok(&self.indexed(write)?.0)
     }
 

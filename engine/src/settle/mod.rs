@@ -12,8 +12,8 @@ mod tidy;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-pub(crate) use history::History;
-pub(crate) use render::compose;
+pub use history::History;
+pub use render::compose;
 
 use crate::events::{Outcome, PageId, Settlement, VaultEvent};
 use crate::state::{Liveness, Page};
@@ -21,23 +21,13 @@ use crate::text::names;
 use crate::{Result, VaultDraft, VaultLog};
 
 /// Appends a settlement for each of `pages` that does not already show what its live writes give.
-pub(crate) fn settle(
-    log: &VaultLog,
-    liveness: &Liveness,
-    pages: BTreeSet<PageId>,
-    draft: &mut VaultDraft,
-) -> Result<()> {
+pub fn settle(log: &VaultLog, liveness: &Liveness, pages: BTreeSet<PageId>, draft: &mut VaultDraft) -> Result<()> {
     let pages = with_weavers(log, liveness, log.with_kin(pages)?)?;
     settle_only(log, liveness, log.with_kin(pages)?, draft)
 }
 
-/// The same without the pages that follow from these, which are left for a later settlement.
-pub(crate) fn settle_only(
-    log: &VaultLog,
-    liveness: &Liveness,
-    pages: BTreeSet<PageId>,
-    draft: &mut VaultDraft,
-) -> Result<()> {
+/// Settles `pages` alone. The pages that follow from them are left for a later settlement.
+pub fn settle_only(log: &VaultLog, liveness: &Liveness, pages: BTreeSet<PageId>, draft: &mut VaultDraft) -> Result<()> {
     // Pages that stay where they are claim their paths first, and then the older before the newer.
     let mut settled = BTreeMap::new();
     for id in pages {
@@ -118,7 +108,7 @@ fn yields_its_path(log: &VaultLog, page: &Page) -> Result<bool> {
 }
 
 /// `path`, or the first of `path-2`, `path-3`… that is free.
-pub(crate) fn free_path(path: &str, mut is_free: impl FnMut(&str) -> Result<bool>) -> Result<String> {
+pub fn free_path(path: &str, mut is_free: impl FnMut(&str) -> Result<bool>) -> Result<String> {
     let (mut candidate, mut number) = (path.to_owned(), 1);
     while !is_free(&candidate)? {
         number += 1;

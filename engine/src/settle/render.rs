@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::showing::{Showing, Shown};
 use super::{History, fields, guests};
-use crate::events::{Link, Revision, Syntax, drafted};
+use crate::events::{Link, Revision, Syntax};
 use crate::page::links::Retarget;
 use crate::page::{Document, Listed, MAX_PAGE_BYTES, Piece, citations};
 use crate::state::rebased;
@@ -53,19 +53,14 @@ pub(super) fn render(log: &VaultLog, history: &History, shown: &Shown, draft: &m
 }
 
 /// Writes `document` out as a blob of `draft`.
-pub(crate) fn compose(
-    log: &VaultLog,
-    document: &mut Document,
-    listed: &Listed,
-    draft: &mut VaultDraft,
-) -> Result<Revision> {
+pub fn compose(log: &VaultLog, document: &mut Document, listed: &Listed, draft: &mut VaultDraft) -> Result<Revision> {
     let mut captures = HashMap::new();
     for source in listed.evidence.iter().map(|item| &item.source_id).collect::<BTreeSet<_>>() {
-        // From the record, since this draft may be the one that brings the source back.
-        let known = log.source_record(source)?.captures.into_iter().map(|(_, capture)| capture);
+        // This reads even the snapshots that are undone, since this draft may be the one that brings the source back.
+        let known = log.source_facts(source)?.captures.into_iter().map(|(_, capture)| capture);
         captures.extend(
             known
-                .chain(drafted(draft, source).cloned())
+                .chain(draft.snapshot_of(source).cloned())
                 .map(|capture| ((source.clone(), capture.snapshot.clone()), capture)),
         );
     }

@@ -12,7 +12,7 @@ use crate::state::standing_after;
 pub(super) struct Shown {
     pub exists: bool,
     pub blocks: Vec<Showing>,
-    /// Live and not cancelled, oldest first.
+    /// The supports that are live and not cancelled, oldest first.
     pub supports: Vec<Support>,
 }
 
@@ -76,11 +76,15 @@ impl Facts {
                 if history.belongs(write) {
                     facts.restaters.extend(write.event.restated.iter().map(|block| (*block, index)));
                 }
-                facts.deletions.extend(write.is_deletion().then_some(index));
+                if write.is_deletion() {
+                    facts.deletions.push(index);
+                }
             }
         }
         for added in history.writes.iter().rev().flat_map(|write| &write.event.added) {
-            facts.successor_blocks.extend((!added.replaces.is_empty()).then_some(added.block));
+            if !added.replaces.is_empty() {
+                facts.successor_blocks.insert(added.block);
+            }
             if facts.carried.contains(&added.block) {
                 facts.carried.extend(&added.replaces);
                 added.replaces.iter().for_each(|old| facts.successors.entry(*old).or_default().insert(0, added.block));

@@ -8,7 +8,7 @@ use crate::page::{Piece, heading_level};
 
 pub(super) fn structure(history: &History, blocks: Vec<Showing>) -> Result<Vec<Showing>> {
     let blocks = without_unused_definitions(blocks);
-    // From the bottom up, so that each heading knows what stays under it.
+    // This goes from the bottom up, so that each heading knows what stays under it.
     let mut kept: Vec<Showing> = Vec::new();
     for block in blocks.into_iter().rev() {
         let stays = match block.piece.kind {
@@ -19,7 +19,9 @@ pub(super) fn structure(history: &History, blocks: Vec<Showing>) -> Result<Vec<S
             }
             _ => true,
         };
-        kept.extend(stays.then_some(block));
+        if stays {
+            kept.push(block);
+        }
     }
     kept.reverse();
     let mut kept = give_rows_headers(history, kept)?;

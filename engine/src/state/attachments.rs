@@ -34,7 +34,7 @@ impl VaultLog {
         Ok(standing(versions, &liveness)?.and_then(|attachment| attachment.content))
     }
 
-    /// Those that are there now, by path.
+    /// The attachments that are there now, sorted by path.
     pub fn attachments(&self) -> Result<Vec<Attachment>> {
         let liveness = Liveness::now(self);
         self.store

@@ -1,15 +1,17 @@
-//! What the device log folds to: the runs that were prepared here, where sources are found here, and the inbox.
+//! What the device log folds to: the runs that were prepared here, where sources are found here, what is followed, and the inbox.
 
 use serde::{Deserialize, Serialize};
 
 use super::history::only_match;
-use crate::events::{Binding, DeviceEvent, InboxEntry, PreparedRun, Verdict};
+use crate::events::{Binding, DeviceEvent, Follow, InboxEntry, PreparedRun, Verdict};
 use crate::log::{Store, Table, Transaction};
-use crate::{Code, DeviceLog, Error, Hash, Result, Timestamp, VaultLog};
+use crate::{Code, DeviceLog, Error, Hash, Result, RunId, SourceId, Timestamp, VaultLog};
 
 const RUNS: Table<DeviceRun> = Table::new(b'r');
 const BINDINGS: Table<Binding> = Table::new(b'b');
-const BOUND_AT: Table<String> = Table::new(b'B');
+const BOUND_AT: Table<SourceId> = Table::new(b'B');
+const FOLLOWS: Table<Follow> = Table::new(b'f');
+const IMPORTS: Table<String> = Table::new(b'm');
 const INBOX: Table<InboxEntry> = Table::new(b'i');
 
 /// How far a run got on this device. Only the vault log says whether it was applied.
@@ -78,6 +80,14 @@ pub(crate) fn fold(state: &mut Store, transaction: &Transaction<DeviceEvent>) ->
                 state.put(&BOUND_AT, &binding.input, &binding.source)?;
                 continue;
             }
+            DeviceEvent::Followed(follow) => {
+                state.put(&FOLLOWS, follow.key(), follow)?;
+                continue;
+            }
+            DeviceEvent::Imported { transaction, folder } => {
+                state.put(&IMPORTS, transaction, folder)?;
+                continue;
+            }
             DeviceEvent::LessonFiled(entry) => {
                 state.put(&INBOX, &entry.id, entry)?;
                 continue;
@@ -96,17 +106,30 @@ pub(crate) fn fold(state: &mut Store, transaction: &Transaction<DeviceEvent>) ->
 }
 
 impl DeviceLog {
-    pub fn binding(&self, source: &str) -> Result<Option<Binding>> {
+    pub fn binding(&self, source: &SourceId) -> Result<Option<Binding>> {
         self.store.get(&BINDINGS, source)
     }
 
-    /// By source id.
+    /// Every binding, sorted by the id of its source.
     pub fn bindings(&self) -> Result<Vec<Binding>> {
         self.store.scan(&BINDINGS, [])
     }
 
-    pub fn source_bound_at(&self, input: &str) -> Result<Option<String>> {
+    pub fn source_bound_at(&self, input: &str) -> Result<Option<SourceId>> {
         self.store.get(&BOUND_AT, input)
+    }
+
+    /// With those that are forgotten.
+    pub fn followed(&self) -> Result<Vec<Follow>> {
+        self.store.scan(&FOLLOWS, [])
+    }
+
+    pub fn follow(&self, key: &str) -> Result<Option<Follow>> {
+        self.store.get(&FOLLOWS, key)
+    }
+
+    pub fn folder_imported_by(&self, transaction: Hash) -> Result<Option<String>> {
+        self.store.get(&IMPORTS, transaction)
     }
 
     /// The entries whose ids start with `prefix`.
@@ -121,7 +144,7 @@ impl DeviceLog {
         self.store.get(&INBOX, id)?.ok_or(none)
     }
 
-    pub fn run(&self, id: &str) -> Result<Option<DeviceRun>> {
+    pub fn run(&self, id: &RunId) -> Result<Option<DeviceRun>> {
         self.store.get(&RUNS, id)
     }
 
@@ -130,8 +153,8 @@ impl DeviceLog {
     }
 
     /// The full id of the run, prepared here or applied anywhere, whose id starts with `prefix`.
-    pub fn find_run(&self, vault: &VaultLog, prefix: &str) -> Result<String> {
-        let mut ids: Vec<String> = self.store.scan(&RUNS, prefix)?.into_iter().map(|run| run.prepared.run).collect();
+    pub fn find_run(&self, vault: &VaultLog, prefix: &str) -> Result<RunId> {
+        let mut ids: Vec<RunId> = self.store.scan(&RUNS, prefix)?.into_iter().map(|run| run.prepared.run).collect();
         ids.extend(vault.compilations_starting(prefix)?.into_iter().map(|compilation| compilation.run.run));
         ids.sort();
         ids.dedup();

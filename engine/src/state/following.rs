@@ -18,7 +18,7 @@ fn anchor(link: &Link) -> &str {
 }
 
 /// The target that means, on the page at `is`, what `link` meant on the page at `was`. `None` if it is the same.
-pub(crate) fn rebased(link: &Link, was: &str, is: &str) -> Option<String> {
+pub fn rebased(link: &Link, was: &str, is: &str) -> Option<String> {
     if !is_relative(link) || names::folder(was) == names::folder(is) {
         return None;
     }
@@ -48,8 +48,8 @@ impl VaultLog {
     }
 
     /// The target that leads to `path` from the page at `is`, in the form of `link`, which was written at `was`.
-    /// `None` if a wikilink cannot hold that path.
-    pub(crate) fn target_for(&self, link: &Link, was: &str, is: &str, path: &str) -> Result<Option<String>> {
+    /// Returns `None` if a wikilink cannot hold that path.
+    pub fn target_for(&self, link: &Link, was: &str, is: &str, path: &str) -> Result<Option<String>> {
         let mut anchor = anchor(link);
         let written = match link.syntax {
             Syntax::Wiki if path.contains(['[', ']', '|']) => return Ok(None),

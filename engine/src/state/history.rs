@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::key;
 use crate::events::{PageId, VaultEvent};
 use crate::log::{Origin, Position, Store, Table, Transaction};
-use crate::{Code, Error, Hash, Result, Timestamp, VaultLog};
+use crate::{Code, Error, Hash, Result, SourceId, Timestamp, TransactionKind, VaultLog};
 
 const ENTRIES: Table<Entry> = Table::new(b'h');
 const BY_SOURCE: Table<Position> = Table::new(b'H');
@@ -23,12 +23,12 @@ pub struct Entry {
     pub actor: String,
     pub origin: Origin,
     pub batch: Option<u64>,
-    pub kind: String,
+    pub kind: TransactionKind,
     pub summary: String,
     pub pages: BTreeSet<PageId>,
     pub paths: BTreeSet<String>,
     pub attachments: BTreeSet<String>,
-    pub sources: BTreeSet<String>,
+    pub sources: BTreeSet<SourceId>,
     pub undoes: Vec<Hash>,
 }
 
@@ -52,7 +52,7 @@ pub(super) fn record(state: &mut Store, transaction: &Transaction<VaultEvent>) -
     };
     let mut in_journal = false;
     for event in &body.events {
-        entry.sources.extend(event.sources().into_iter().map(String::from));
+        entry.sources.extend(event.sources().into_iter().cloned());
         entry.pages.extend(event.outcome().map(|outcome| outcome.page));
         entry.paths.extend(event.outcome().map(|outcome| outcome.path.clone()));
         match event {
@@ -96,7 +96,7 @@ impl VaultLog {
     }
 
     /// The transactions that name `source`, oldest first.
-    pub fn source_history(&self, source: &str) -> Result<Vec<Position>> {
+    pub fn source_history(&self, source: &SourceId) -> Result<Vec<Position>> {
         self.store.scan(&BY_SOURCE, key([source.as_bytes()]))
     }
 

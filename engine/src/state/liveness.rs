@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::merges::Merge;
 use crate::events::{Mark, PageId, Support};
 use crate::log::{Position, Store, Table};
-use crate::{Error, Hash, Result, VaultLog};
+use crate::{Error, Hash, Result, SourceId, VaultLog};
 
 const UNDOS: Table<BTreeSet<Undo>> = Table::new(b'u');
 
@@ -26,7 +26,7 @@ pub(super) fn undone(state: &mut Store, by: Position, transactions: &[Hash], kee
 }
 
 /// Liveness as it stands, or as it will once a decision's own undo, withdrawal or merge is appended.
-pub(crate) struct Liveness<'a> {
+pub struct Liveness<'a> {
     log: &'a VaultLog,
     /// Every undo, if they were all read at once.
     all_undos: Option<HashMap<Hash, BTreeSet<Undo>>>,
@@ -34,17 +34,17 @@ pub(crate) struct Liveness<'a> {
     uncapturing: BTreeSet<Hash>,
     withdrawing: Option<&'a str>,
     merging: Option<Merge>,
-    withdrawals: RefCell<HashMap<String, Vec<Hash>>>,
+    withdrawals: RefCell<HashMap<SourceId, Vec<Hash>>>,
     showing: RefCell<HashMap<PageId, bool>>,
 }
 
 impl<'a> Liveness<'a> {
-    pub(crate) fn now(log: &'a VaultLog) -> Self {
+    pub fn now(log: &'a VaultLog) -> Self {
         let (undone, uncapturing, withdrawing, withdrawals, showing) = Default::default();
         Self { log, all_undos: None, merging: None, undone, uncapturing, withdrawing, withdrawals, showing }
     }
 
-    /// For judging a whole table, where one scan of the undos costs less than a lookup for each row.
+    /// Use this to judge a whole table, since one scan of the undos costs less than a lookup for each row.
     pub(crate) fn for_many(log: &'a VaultLog) -> Result<Self> {
         let mut all = HashMap::new();
         log.store.each(&UNDOS, [], |id, undos| all.extend(Hash::from_slice(id).map(|id| (id, undos))))?;
@@ -57,17 +57,17 @@ impl<'a> Liveness<'a> {
         Ok(undos?.unwrap_or_default())
     }
 
-    pub(crate) fn after_undoing(log: &'a VaultLog, transactions: &[Hash], keeps_sources: bool) -> Self {
+    pub fn after_undoing(log: &'a VaultLog, transactions: &[Hash], keeps_sources: bool) -> Self {
         let undone = RefCell::new(transactions.iter().map(|id| (*id, true)).collect());
         let uncapturing = transactions.iter().copied().filter(|_| !keeps_sources).collect();
         Self { undone, uncapturing, ..Self::now(log) }
     }
 
-    pub(crate) fn after_withdrawing(log: &'a VaultLog, source: &'a str) -> Self {
+    pub fn after_withdrawing(log: &'a VaultLog, source: &'a SourceId) -> Self {
         Self { withdrawing: Some(source), ..Self::now(log) }
     }
 
-    pub(crate) fn after_merging(log: &'a VaultLog, page: PageId, into: PageId) -> Self {
+    pub fn after_merging(log: &'a VaultLog, page: PageId, into: PageId) -> Self {
         let liveness = Self { merging: Some(Merge::coming(page, into)), ..Self::now(log) };
         liveness.foresee(page, false);
         liveness
@@ -78,7 +78,7 @@ impl<'a> Liveness<'a> {
     }
 
     /// A transaction is undone while an undo that is not itself undone names it.
-    pub(crate) fn is_undone(&self, id: Hash) -> Result<bool> {
+    pub fn is_undone(&self, id: Hash) -> Result<bool> {
         // Undos of undos can run deep, so this keeps its own stack.
         let mut open = vec![id];
         while let Some(&next) = open.last() {
@@ -99,8 +99,8 @@ impl<'a> Liveness<'a> {
         Ok(self.undone.borrow()[&id])
     }
 
-    /// The undos in force against `id`, each with whether it keeps the sources that `id` captured.
-    pub(crate) fn undos_of(&self, id: Hash) -> Result<Vec<(Hash, bool)>> {
+    /// The undos in force against `id`, each with whether it keeps the snapshots that `id` took.
+    pub fn undos_of(&self, id: Hash) -> Result<Vec<(Hash, bool)>> {
         let mut in_force = Vec::new();
         for undo in self.undos(id)? {
             if !self.is_undone(undo.by.id)? {
@@ -110,18 +110,18 @@ impl<'a> Liveness<'a> {
         Ok(in_force)
     }
 
-    /// Whether the snapshots that `id` captured still exist.
-    pub(crate) fn keeps_captures(&self, id: Hash) -> Result<bool> {
+    /// Whether the snapshots that `id` took still exist.
+    pub fn keeps_captures(&self, id: Hash) -> Result<bool> {
         Ok(!self.uncapturing.contains(&id) && self.undos_of(id)?.iter().all(|(_, keeps_sources)| *keeps_sources))
     }
 
     /// The withdrawals of `source` that are in force.
-    pub(crate) fn withdrawals(&self, source: &str) -> Result<Vec<Hash>> {
+    pub fn withdrawals(&self, source: &SourceId) -> Result<Vec<Hash>> {
         if let Some(known) = self.withdrawals.borrow().get(source) {
             return Ok(known.clone());
         }
         let mut in_force = Vec::new();
-        for (position, mark) in self.log.source_record(source)?.marks {
+        for (position, mark) in self.log.source_facts(source)?.marks {
             if mark == Mark::Withdrawn && !self.is_undone(position.id)? {
                 in_force.push(position.id);
             }
@@ -131,7 +131,7 @@ impl<'a> Liveness<'a> {
     }
 
     /// Whether `source` was withdrawn after, or concurrently with, a fact that outlived those withdrawals.
-    pub(crate) fn is_withdrawn(&self, source: &str, outlived: &[Hash]) -> Result<bool> {
+    pub(crate) fn is_withdrawn(&self, source: &SourceId, outlived: &[Hash]) -> Result<bool> {
         Ok(self.withdrawing == Some(source) || self.withdrawals(source)?.iter().any(|id| !outlived.contains(id)))
     }
 
@@ -149,7 +149,7 @@ impl<'a> Liveness<'a> {
         self.showing.borrow_mut().insert(page, shows);
     }
 
-    pub(crate) fn has_ended(&self, support: &Support) -> Result<bool> {
+    pub fn has_ended(&self, support: &Support) -> Result<bool> {
         support.ground.source().map_or(Ok(false), |source| self.is_withdrawn(source, &support.outlived))
     }
 }

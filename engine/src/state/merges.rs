@@ -13,7 +13,7 @@ use crate::{Hash, Result, VaultLog};
 const MERGES: Table<Merge> = Table::new(b'g');
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Merge {
+pub struct Merge {
     pub at: Position,
     pub page: PageId,
     pub into: PageId,
@@ -27,14 +27,14 @@ pub(super) fn merged(state: &mut Store, at: Position, page: PageId, into: PageId
 }
 
 /// The pages that merges have ever tied together, and where each of them shows now.
-pub(crate) struct Family {
+pub struct Family {
     pub pages: BTreeSet<PageId>,
     /// For each page that is merged away, the merge that counts. Its `into` is where that led at the time.
     pub merges: BTreeMap<PageId, Merge>,
 }
 
 impl Family {
-    pub(crate) fn of(log: &VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
+    pub fn of(log: &VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
         let mut family = Self { pages: BTreeSet::from([page]), merges: BTreeMap::new() };
         let (mut open, mut all) = (vec![page], BTreeSet::new());
         while let Some(id) = open.pop() {
@@ -56,7 +56,7 @@ impl Family {
     }
 
     /// The page on which the blocks of `page` show.
-    pub(crate) fn home_of(&self, page: PageId) -> PageId {
+    pub fn home_of(&self, page: PageId) -> PageId {
         self.way_home(page).last().map_or(page, |merge| merge.into)
     }
 

@@ -13,19 +13,20 @@ mod names;
 mod pages;
 mod resolver;
 mod sources;
+mod standing;
 mod subjects;
+mod wanted;
 
-pub(crate) use following::rebased;
+pub use following::rebased;
 pub use history::Entry;
-pub(crate) use liveness::Liveness;
-pub(crate) use merges::Family;
-pub(crate) use names::{Rank, bare};
-pub use names::{link_keys, linked_path};
-pub use pages::{Listing, Page, PageHead, RevisionHead, RevisionRef, Totals};
-pub(crate) use pages::{standing_after, wiki_share};
+pub use liveness::Liveness;
+pub use merges::Family;
+pub use names::{Rank, bare, link_keys, linked_path};
+pub use pages::{Listing, Page, PageHead, RevisionHead, RevisionRef, Totals, standing_after, wiki_share};
 pub use resolver::Resolver;
-pub use sources::{Compilation, Source, next_part};
+pub use sources::{Compilation, Source};
 pub use subjects::{IDENTIFIER_TAG, Subject};
+pub use wanted::Wanted;
 
 use crate::Result;
 use crate::events::VaultEvent;
@@ -38,6 +39,10 @@ pub(crate) fn fold(state: &mut Store, transaction: &Transaction<VaultEvent>) -> 
             VaultEvent::VaultCreated { renderer } => pages::select_renderer(state, *renderer)?,
             VaultEvent::SourceCaptured(capture) => sources::captured(state, position, capture)?,
             VaultEvent::SourceMarked { source, mark } => sources::marked(state, position, source, *mark)?,
+            VaultEvent::SourceAssigned { source, project } => standing::assigned(state, position, source, project)?,
+            VaultEvent::SourceReplaced { source, by, outlived } => {
+                standing::replaced(state, position, [source, by], outlived)?
+            }
             VaultEvent::RunApplied(run) => sources::compiled(state, position, run)?,
             VaultEvent::RecordsKept { source, records } => sources::kept(state, position, source, records)?,
             VaultEvent::PageWritten(_) | VaultEvent::PageSettled(_) => pages::changed(state, position, index, event)?,

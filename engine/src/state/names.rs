@@ -9,7 +9,7 @@ use super::{Listing, Page, key};
 use crate::events::{Link, PageId, Syntax};
 use crate::log::{Store, Table};
 use crate::text::names::{self, fold};
-use crate::{Result, VaultLog};
+use crate::{PageType, Result, VaultLog};
 
 const NAMES: Table<Named> = Table::new(b'n');
 /// The pages that are gone, by the paths and the stems that they have had.
@@ -19,7 +19,7 @@ const MAX_NAME_BYTES: usize = 512;
 
 /// The kinds of name, in the order that a wikilink tries them. A concept id or a merge key never resolves one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Rank {
+pub enum Rank {
     Path,
     ImportedPath,
     Stem,
@@ -35,7 +35,7 @@ pub(crate) enum Rank {
 
 /// Sorts best first: by rank, then a source page loses, then by path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Named {
+pub struct Named {
     pub rank: Rank,
     pub is_source_page: bool,
     pub path: String,
@@ -51,7 +51,7 @@ fn name_key(name: &str) -> String {
 }
 
 /// A path as a wikilink writes it.
-pub(crate) fn bare(path: &str) -> &str {
+pub fn bare(path: &str) -> &str {
     names::without_extension(path.strip_prefix("wiki/").unwrap_or(path))
 }
 
@@ -73,13 +73,13 @@ fn names_of(page: &Page, listing: &Listing) -> BTreeMap<(String, Rank), String> 
     all.extend(fields.concept_id.as_deref().map(|id| (id, Rank::ConceptId)));
     all.extend(fields.merge_key.as_deref().map(|merge_key| (merge_key, Rank::MergeKey)));
     let slugs = [stem, &listing.title].into_iter().filter_map(slug_key).map(|slug| ((slug, Rank::Slug), String::new()));
-    let titles = [&listing.title].into_iter().chain(&fields.aliases).filter(|_| listing.page_type != "source");
+    let titles = [&listing.title].into_iter().chain(&fields.aliases).filter(|_| listing.page_type != PageType::Source);
     let alike = titles.map(|name| ((name_key(&names::likeness(name)), Rank::Likeness), String::new()));
     all.into_iter().map(|(name, rank)| ((name_key(name), rank), name.to_owned())).chain(slugs).chain(alike).collect()
 }
 
 pub(super) fn list(state: &mut Store, page: &Page, listing: &Listing, shown: bool) -> Result<()> {
-    let is_source_page = listing.page_type == "source";
+    let is_source_page = listing.page_type == PageType::Source;
     for ((name, rank), spelling) in names_of(page, listing) {
         let row = key([name.as_bytes(), &[rank as u8], &page.id.to_be_bytes()]);
         match shown {
@@ -160,7 +160,7 @@ impl Page {
 
 impl VaultLog {
     /// The pages that answer to `name`, best first.
-    pub(crate) fn named(&self, name: &str) -> Result<Vec<Named>> {
+    pub fn named(&self, name: &str) -> Result<Vec<Named>> {
         let mut named = self.store.scan(&NAMES, key([name_key(name).as_bytes()]))?;
         named.sort();
         Ok(named)
@@ -180,12 +180,12 @@ impl VaultLog {
     }
 
     /// The pages whose paths equal `path` once case is folded.
-    pub(crate) fn pages_like(&self, path: &str) -> Result<Vec<Named>> {
+    pub fn pages_like(&self, path: &str) -> Result<Vec<Named>> {
         Ok(self.named(bare(path))?.into_iter().filter(|named| named.rank == Rank::Path).collect())
     }
 
     /// Why a page cannot be put at `path` on every file system, if it cannot. `moving` is about to leave its own.
-    pub(crate) fn obstacle_to(&self, path: &str, moving: Option<PageId>) -> Result<Option<String>> {
+    pub fn obstacle_to(&self, path: &str, moving: Option<PageId>) -> Result<Option<String>> {
         let mut folder = path;
         loop {
             if names::is_markdown(folder)
@@ -220,7 +220,9 @@ impl VaultLog {
             let origin = |page| self.revisions(page).map(|all| all.first().map(|first| first.at.id));
             let (own, mut siblings) = (origin(linking.id)?, Vec::new());
             for named in found.iter().filter(|named| named.rank <= Rank::Stem) {
-                siblings.extend((origin(named.page)? == own).then(|| named.clone()));
+                if origin(named.page)? == own {
+                    siblings.push(named.clone());
+                }
             }
             found = if siblings.is_empty() { found } else { siblings };
         }

@@ -8,7 +8,7 @@ use super::{Liveness, key, names as name_rows, subjects};
 use crate::events::{Block, Fields, FlagId, Ground, Link, Outcome, PageId, Revision, Support, VaultEvent};
 use crate::log::{Position, Store, Table};
 use crate::text::names;
-use crate::{Hash, Result, VaultLog};
+use crate::{Hash, PageType, Result, SourceId, VaultLog};
 
 const PAGES: Table<Page> = Table::new(b'p');
 const PAGE_HEADS: Table<PageHead> = Table::new(b'p');
@@ -34,12 +34,12 @@ pub struct Page {
     /// `None` if the page is gone.
     pub revision: Option<Revision>,
     /// The outcomes that no other follows, each with the digest of its inputs.
-    pub(crate) heads: BTreeMap<Hash, Hash>,
+    pub heads: BTreeMap<Hash, Hash>,
     /// What stands behind the blocks that show, oldest first. Unknown, and so empty, until the page is settled.
     pub supports: Vec<Support>,
     pub(super) paths: BTreeSet<String>,
     /// The pages that it has ever had a link woven to.
-    pub(crate) woven: BTreeSet<PageId>,
+    pub woven: BTreeSet<PageId>,
 }
 
 /// The start of a [`Page`]'s row, which leaves its blocks and supports undecoded. The fields must keep their order there.
@@ -62,7 +62,7 @@ pub struct RevisionHead {
 
 impl Page {
     /// The inputs that all its heads share. Heads that differ need a settlement.
-    pub(crate) fn inputs(&self) -> Option<Hash> {
+    pub fn inputs(&self) -> Option<Hash> {
         let first = self.heads.values().next().copied().unwrap_or_default();
         self.heads.values().all(|inputs| *inputs == first).then_some(first)
     }
@@ -90,7 +90,7 @@ pub struct Listing {
     pub content: Hash,
     pub title: String,
     pub description: Option<String>,
-    pub page_type: String,
+    pub page_type: PageType,
     pub status: String,
 }
 
@@ -102,7 +102,7 @@ impl Listing {
             content,
             title: fields.title.as_deref().or(fields.heading.as_deref()).unwrap_or(names::stem(path)).into(),
             description: fields.description.clone(),
-            page_type: fields.page_type.clone().unwrap_or_else(|| "note".into()),
+            page_type: fields.page_type.clone().unwrap_or(PageType::Note),
             status: fields.status.clone().unwrap_or_else(|| "active".into()),
         }
     }
@@ -119,7 +119,7 @@ pub struct RevisionRef {
     pub at: Position,
     pub(crate) event: usize,
     pub content: Option<Hash>,
-    pub(crate) inputs: Hash,
+    pub inputs: Hash,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -131,16 +131,12 @@ pub struct Totals {
 }
 
 /// One page's share of the wiki revision.
-pub(crate) fn wiki_share(path: &str, revision: Option<&Revision>) -> Hash {
+pub fn wiki_share(path: &str, revision: Option<&Revision>) -> Hash {
     revision.map_or_else(Hash::default, |revision| Hash::of(key([path.as_bytes(), &revision.content.0])))
 }
 
 /// The supports that stand once a write has left `blocks` and added `added`.
-pub(crate) fn standing_after(
-    before: &[Support],
-    blocks: impl IntoIterator<Item = u64>,
-    added: &[Support],
-) -> Vec<Support> {
+pub fn standing_after(before: &[Support], blocks: impl IntoIterator<Item = u64>, added: &[Support]) -> Vec<Support> {
     let showing: HashSet<u64> = blocks.into_iter().collect();
     let narrowed = before.iter().chain(added).filter_map(|support| {
         let blocks: Vec<u64> = support.blocks.iter().copied().filter(|block| showing.contains(block)).collect();
@@ -204,7 +200,7 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
         Ground::Rewording { sources } => sources.as_slice(),
         _ => &[],
     });
-    for source in event.sources().into_iter().chain(reworded.map(String::as_str)).collect::<BTreeSet<_>>() {
+    for source in event.sources().into_iter().chain(reworded).collect::<BTreeSet<_>>() {
         state.put(&EVER_FED, key([source.as_bytes(), &id_key]), id)?;
     }
     let content = revision.as_ref().map(|revision| revision.content);
@@ -251,7 +247,7 @@ impl VaultLog {
         Ok(!self.store.last(&REVISIONS, key([&id.to_be_bytes()]), 1)?.is_empty())
     }
 
-    pub(crate) fn known_page(&self, id: PageId) -> Result<Page> {
+    pub fn known_page(&self, id: PageId) -> Result<Page> {
         self.page(id)?.ok_or_else(|| self.store.damaged(format!("page {id} has no state")))
     }
 
@@ -290,11 +286,11 @@ impl VaultLog {
     }
 
     /// The pages directly in `folder`, by path.
-    pub(crate) fn listings_in(&self, folder: &str) -> Result<Vec<Listing>> {
+    pub fn listings_in(&self, folder: &str) -> Result<Vec<Listing>> {
         self.store.scan(&LISTINGS, key([folder.as_bytes()]))
     }
 
-    /// The same one at a time.
+    /// Visits the pages directly in `folder` one at a time, so that they need not all be in memory.
     pub fn each_listing_in(&self, folder: &str, mut visit: impl FnMut(Listing)) -> Result<()> {
         self.store.each(&LISTINGS, key([folder.as_bytes()]), |_, listing| visit(listing))
     }
@@ -318,8 +314,13 @@ impl VaultLog {
         self.store.scan(&EVER_AT, key([path.as_bytes()]))
     }
 
+    /// Every page, those that are gone included.
+    pub fn pages_ever(&self) -> Result<BTreeSet<PageId>> {
+        Ok(self.store.scan(&EVER_AT, [])?.into_iter().collect())
+    }
+
     /// The pages that a run over `source` wrote to, or that cited it, at any time, and those merged with them.
-    pub fn pages_ever_fed_by(&self, source: &str) -> Result<Vec<PageId>> {
+    pub fn pages_ever_fed_by(&self, source: &SourceId) -> Result<Vec<PageId>> {
         self.with_kin(self.store.scan(&EVER_FED, key([source.as_bytes()]))?).map(Vec::from_iter)
     }
 
@@ -336,7 +337,7 @@ impl VaultLog {
         self.store.scan(&REVISIONS, key([&page.to_be_bytes()]))
     }
 
-    /// The last of them, with its page.
+    /// The newest outcome of a page, together with the page's id.
     pub fn newest_revision(&self, page: PageId) -> Result<Option<(PageId, RevisionRef)>> {
         Ok(self.store.last(&REVISIONS, key([&page.to_be_bytes()]), 1)?.pop().map(|revision| (page, revision)))
     }
@@ -347,7 +348,7 @@ impl VaultLog {
         self.store.get(&REVISIONS, key([&page.to_be_bytes(), &at.key()]))
     }
 
-    pub(crate) fn page_event(&self, reference: &RevisionRef) -> Result<VaultEvent> {
+    pub fn page_event(&self, reference: &RevisionRef) -> Result<VaultEvent> {
         let event = self.transaction(reference.at.id)?.body.events.get(reference.event).cloned();
         event.filter(|event| event.outcome().is_some()).ok_or_else(|| self.store.damaged("a revision has no event"))
     }
@@ -357,7 +358,7 @@ impl VaultLog {
     }
 
     /// The flags on `page` that someone has accepted.
-    pub(crate) fn resolved_flags(&self, page: PageId, liveness: &Liveness) -> Result<BTreeSet<FlagId>> {
+    pub fn resolved_flags(&self, page: PageId, liveness: &Liveness) -> Result<BTreeSet<FlagId>> {
         let mut resolved = BTreeSet::new();
         for page in self.with_kin([page])? {
             for (transaction, flags) in self.store.scan(&RESOLVED, key([&page.to_be_bytes()]))? {

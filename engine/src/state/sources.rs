@@ -8,17 +8,17 @@ use super::history::only_match;
 use super::{Liveness, key};
 use crate::events::{AppliedRun, Capture, KeptRecord, Mark, Part};
 use crate::log::{Position, Store, Table};
-use crate::{Code, Error, Result, Timestamp, VaultLog};
+use crate::{Code, Error, Result, RunId, SnapshotId, SourceId, Timestamp, VaultLog};
 
-const SOURCES: Table<SourceRecord> = Table::new(b's');
-const BY_CONTENT: Table<String> = Table::new(b'S');
+const SOURCES: Table<SourceFacts> = Table::new(b's');
+const BY_CONTENT: Table<SourceId> = Table::new(b'S');
 const KEPT: Table<Vec<KeptRecord>> = Table::new(b'K');
 const RUNS: Table<(Position, AppliedRun)> = Table::new(b'r');
-const RUNS_BY_SOURCE: Table<String> = Table::new(b'R');
+const RUNS_BY_SOURCE: Table<RunId> = Table::new(b'R');
 
 /// Everything ever said of a source, undone or not.
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct SourceRecord {
+pub struct SourceFacts {
     pub captures: Vec<(Position, Capture)>,
     pub marks: BTreeMap<Position, Mark>,
 }
@@ -30,17 +30,19 @@ pub struct Source {
     pub snapshots: Vec<Capture>,
     latest: usize,
     pub updated_at: Timestamp,
+    /// The title of its last capture, which is its file's name if that was renamed.
+    pub name: String,
     /// `Withdrawn` or `Tombstoned`, unless it is active.
     pub mark: Option<Mark>,
 }
 
 impl Source {
-    /// The capture that made the source, and so holds its kind, URI and title.
+    /// The snapshot that made the source, and so holds its kind, URI and title.
     pub fn first(&self) -> &Capture {
         self.snapshots.iter().find(|capture| !capture.is_purged()).unwrap_or(&self.snapshots[0])
     }
 
-    pub fn id(&self) -> &str {
+    pub fn id(&self) -> &SourceId {
         &self.first().source
     }
 
@@ -48,7 +50,7 @@ impl Source {
         &self.snapshots[self.latest]
     }
 
-    pub fn snapshot(&self, id: &str) -> Option<&Capture> {
+    pub fn snapshot(&self, id: &SnapshotId) -> Option<&Capture> {
         self.snapshots.iter().find(|capture| capture.snapshot == id)
     }
 
@@ -97,11 +99,11 @@ pub(super) fn captured(state: &mut Store, position: Position, capture: &Capture)
     })
 }
 
-pub(super) fn marked(state: &mut Store, position: Position, source: &str, mark: Mark) -> Result<()> {
+pub(super) fn marked(state: &mut Store, position: Position, source: &SourceId, mark: Mark) -> Result<()> {
     state.update(&SOURCES, source, |record| _ = record.marks.insert(position, mark))
 }
 
-pub(super) fn kept(state: &mut Store, position: Position, source: &str, records: &[KeptRecord]) -> Result<()> {
+pub(super) fn kept(state: &mut Store, position: Position, source: &SourceId, records: &[KeptRecord]) -> Result<()> {
     state.put(&KEPT, key([source.as_bytes(), &position.key()]), &records.to_vec())
 }
 
@@ -115,21 +117,21 @@ pub(super) fn compiled(state: &mut Store, position: Position, run: &AppliedRun) 
 }
 
 impl VaultLog {
-    pub(crate) fn source_record(&self, id: &str) -> Result<SourceRecord> {
+    pub fn source_facts(&self, id: &SourceId) -> Result<SourceFacts> {
         Ok(self.store.get(&SOURCES, id)?.unwrap_or_default())
     }
 
-    pub fn source(&self, id: &str) -> Result<Option<Source>> {
-        standing(self.source_record(id)?, &Liveness::now(self))
+    pub fn source(&self, id: &SourceId) -> Result<Option<Source>> {
+        standing(self.source_facts(id)?, &Liveness::now(self))
     }
 
-    /// Whether the snapshot was ever captured, even if that is undone.
-    pub fn ever_captured(&self, source: &str, snapshot: &str) -> Result<bool> {
-        Ok(self.source_record(source)?.captures.iter().any(|(_, capture)| capture.snapshot == snapshot))
+    /// Whether the snapshot was ever taken, even if that is undone.
+    pub fn ever_captured(&self, source: &SourceId, snapshot: &SnapshotId) -> Result<bool> {
+        Ok(self.source_facts(source)?.captures.iter().any(|(_, capture)| capture.snapshot == snapshot))
     }
 
-    /// Oldest first.
-    pub fn kept_records(&self, source: &str) -> Result<Vec<KeptRecord>> {
+    /// The records that Lore 0.6 wrote for `source`, oldest first.
+    pub fn kept_records(&self, source: &SourceId) -> Result<Vec<KeptRecord>> {
         Ok(self.store.scan(&KEPT, key([source.as_bytes()]))?.concat())
     }
 
@@ -143,13 +145,13 @@ impl VaultLog {
         records.filter_map(|record| standing(record, liveness).transpose()).collect()
     }
 
-    /// The ids of the sources that were ever captured again, withdrawn or undone.
-    pub(crate) fn sources_that_moved(&self) -> Result<Vec<String>> {
+    /// The ids of the sources that ever got a second snapshot, or were withdrawn or undone.
+    pub(crate) fn sources_that_moved(&self) -> Result<Vec<SourceId>> {
         let (mut ids, liveness) = (Vec::new(), Liveness::for_many(self)?);
-        self.store.each(&SOURCES, [], |id, SourceRecord { captures, marks }| {
+        self.store.each(&SOURCES, [], |id, SourceFacts { captures, marks }| {
             let is_undone = captures.iter().any(|(at, _)| liveness.keeps_captures(at.id).is_ok_and(|keeps| !keeps));
             if is_undone || captures.len() > 1 || marks.values().any(|mark| *mark == Mark::Withdrawn) {
-                ids.push(String::from_utf8_lossy(id).into());
+                ids.push(SourceId::new(String::from_utf8_lossy(id)));
             }
         })?;
         Ok(ids)
@@ -170,7 +172,7 @@ impl VaultLog {
     }
 
     /// The one source that has `name` for its title, or for the end of its path.
-    fn source_called(&self, name: &str) -> Result<Option<Source>> {
+    pub fn source_called(&self, name: &str) -> Result<Option<Source>> {
         let mut sources = self.sources()?;
         let ending = format!("/{}", name.trim_start_matches(['.', '/']));
         sources.retain(|source| {
@@ -181,13 +183,13 @@ impl VaultLog {
     }
 
     /// The sources that have, or once had, a snapshot with this id.
-    pub fn sources_with(&self, snapshot: &str) -> Result<Vec<Source>> {
+    pub fn sources_with(&self, snapshot: &SnapshotId) -> Result<Vec<Source>> {
         let ids = self.store.scan(&BY_CONTENT, key([snapshot.as_bytes()]))?;
         ids.iter().filter_map(|id| self.source(id).transpose()).collect()
     }
 
     /// The ids of the other active sources whose content is, or was, that of one of `source`'s snapshots.
-    pub fn twins_of(&self, source: &Source) -> Result<Vec<String>> {
+    pub fn twins_of(&self, source: &Source) -> Result<Vec<SourceId>> {
         let mut twins = BTreeSet::new();
         for Capture { snapshot, .. } in &source.snapshots {
             let others = self
@@ -199,7 +201,7 @@ impl VaultLog {
         Ok(twins.into_iter().collect())
     }
 
-    pub fn compilation(&self, run: &str) -> Result<Option<Compilation>> {
+    pub fn compilation(&self, run: &RunId) -> Result<Option<Compilation>> {
         self.store.get(&RUNS, run)?.map(|row| judged(row, &Liveness::now(self))).transpose()
     }
 
@@ -210,7 +212,7 @@ impl VaultLog {
     }
 
     /// The runs applied from `source`, oldest first.
-    pub fn compilations_of(&self, source: &str) -> Result<Vec<Compilation>> {
+    pub fn compilations_of(&self, source: &SourceId) -> Result<Vec<Compilation>> {
         let runs = self.store.scan(&RUNS_BY_SOURCE, key([source.as_bytes()]))?;
         let mut found = runs.iter().filter_map(|run| self.compilation(run).transpose()).collect::<Result<Vec<_>>>()?;
         found.sort_by_key(|compilation| compilation.position);
@@ -218,35 +220,27 @@ impl VaultLog {
     }
 
     /// What each run that stands compiled of a snapshot: a part, or `None` for all of it.
-    pub fn compiled_parts(&self, source: &str, snapshot: &str) -> Result<Vec<Option<Part>>> {
+    pub fn compiled_parts(&self, source: &SourceId, snapshot: &SnapshotId) -> Result<Vec<Option<Part>>> {
         let runs =
             self.compilations_of(source)?.into_iter().filter(|done| !done.rolled_back && done.run.snapshot == snapshot);
         Ok(runs.map(|done| done.run.part).collect())
     }
 
-    pub fn is_compiled(&self, source: &str, snapshot: &str) -> Result<bool> {
-        Ok(is_whole(&self.compiled_parts(source, snapshot)?))
+    pub fn is_compiled(&self, source: &SourceId, snapshot: &SnapshotId) -> Result<bool> {
+        Ok(crate::text::is_all(&self.compiled_parts(source, snapshot)?))
     }
 
     /// Each source and snapshot for which [`Self::is_compiled`] holds.
-    pub fn all_compiled(&self) -> Result<BTreeSet<(String, String)>> {
+    pub fn all_compiled(&self) -> Result<BTreeSet<(SourceId, SnapshotId)>> {
         let (liveness, mut parts) = (Liveness::for_many(self)?, BTreeMap::<_, Vec<_>>::new());
         for row in self.store.scan(&RUNS, [])? {
             let Compilation { run, rolled_back, .. } = judged(row, &liveness)?;
-            parts.entry((run.source, run.snapshot)).or_default().extend((!rolled_back).then_some(run.part));
+            if !rolled_back {
+                parts.entry((run.source, run.snapshot)).or_default().push(run.part);
+            }
         }
-        Ok(parts.into_iter().filter(|(_, done)| is_whole(done)).map(|(snapshot, _)| snapshot).collect())
+        Ok(parts.into_iter().filter(|(_, done)| crate::text::is_all(done)).map(|(snapshot, _)| snapshot).collect())
     }
-}
-
-fn is_whole(done: &[Option<Part>]) -> bool {
-    let indexes: BTreeSet<usize> = done.iter().flatten().map(|part| part.index).collect();
-    done.iter().any(|part| part.is_none_or(|part| part.count == indexes.len()))
-}
-
-/// The first of the parts that have been compiled least often, so that a recompile goes round again in order.
-pub fn next_part(parts: &[Part], done: &[Option<Part>]) -> Option<Part> {
-    parts.iter().copied().min_by_key(|part| done.iter().flatten().filter(|done| done.index == part.index).count())
 }
 
 fn judged((position, run): (Position, AppliedRun), liveness: &Liveness) -> Result<Compilation> {
@@ -254,14 +248,17 @@ fn judged((position, run): (Position, AppliedRun), liveness: &Liveness) -> Resul
     Ok(Compilation { position, run, rolled_back })
 }
 
-fn standing(record: SourceRecord, liveness: &Liveness) -> Result<Option<Source>> {
-    let mut source = Source { snapshots: Vec::new(), latest: 0, updated_at: Timestamp::default(), mark: None };
+fn standing(record: SourceFacts, liveness: &Liveness) -> Result<Option<Source>> {
+    let mut source =
+        Source { snapshots: Vec::new(), latest: 0, updated_at: Timestamp::default(), name: String::new(), mark: None };
     for (position, capture) in record.captures {
         if liveness.keeps_captures(position.id)? {
             let known = source.snapshots.iter().position(|known| known.snapshot == capture.snapshot);
             source.latest = known.unwrap_or(source.snapshots.len());
-            source.updated_at = capture.at;
-            source.snapshots.extend(known.is_none().then_some(capture));
+            (source.updated_at, source.name) = (capture.at, capture.title.clone());
+            if known.is_none() {
+                source.snapshots.push(capture);
+            }
         }
     }
     for (position, mark) in record.marks {

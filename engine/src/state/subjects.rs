@@ -6,7 +6,7 @@ use super::{Listing, Page};
 use crate::events::Revision;
 use crate::log::{Store, Table};
 use crate::text::{Term, names};
-use crate::{Result, VaultLog};
+use crate::{PageType, Result, VaultLog};
 
 const SUBJECTS: Table<Subject> = Table::new(b'm');
 const MAX_GATHERED_BLOCKS: usize = 200;
@@ -23,7 +23,7 @@ pub struct Subject {
 }
 
 impl Subject {
-    /// Its title, then its aliases.
+    /// The page's title comes first, and then its aliases.
     pub fn terms(self) -> impl Iterator<Item = Term> {
         self.names.into_iter().map(move |name| Term { name, is_identifier: self.is_identifier })
     }
@@ -31,10 +31,10 @@ impl Subject {
 
 pub(super) fn list(state: &mut Store, page: &Page, listing: &Listing, shown: bool) -> Result<()> {
     // An imported LLM wiki tells the kind of a page by its folder.
-    let is_of = |kind: &str, folder: &str| listing.page_type == kind || names::folder(&page.path) == folder;
-    let is_topic = is_of("topic", "wiki/topics");
-    let gathers = is_topic || is_of("entity", "wiki/entities");
-    let is_subject = listing.is_current() && (gathers || listing.page_type == "concept");
+    let is_of = |kind: PageType, folder: &str| listing.page_type == kind || names::folder(&page.path) == folder;
+    let is_topic = is_of(PageType::Topic, "wiki/topics");
+    let gathers = is_topic || is_of(PageType::Entity, "wiki/entities");
+    let is_subject = listing.is_current() && (gathers || listing.page_type == PageType::Concept);
     let Some(Revision { fields, blocks, .. }) = page.revision.as_ref().filter(|_| is_subject) else {
         return Ok(());
     };

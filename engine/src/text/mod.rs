@@ -1,97 +1,26 @@
 //! Text as people save it, and the ways that lore points into it.
 
-mod decode;
+mod dates;
 mod glossary;
 mod lines;
 pub mod names;
 mod parts;
 mod quotes;
 
-pub use decode::decode;
+pub use dates::{dated_headings, own_date};
 pub use glossary::{Glossary, Term};
 pub use lines::{Lines, Locator};
-pub use parts::{first_part, parts};
-pub use quotes::quote_at;
-pub(crate) use quotes::{find_quote, find_whole};
-
-/// Whether `c` belongs to a script that is written without spaces between words, or to Hangul.
-pub fn is_cjk(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{30fa}' | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}'
-        | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
-}
+pub use lore_base::text::*;
+pub use parts::{MAX_PART_BYTES, Part, first_part, header_before, is_all, next_part, parts};
+pub(crate) use quotes::find_whole;
+pub use quotes::{find_quote, quote_at};
 
 /// The distinct lowercase words of `text`, each CJK character counting as one.
-pub(crate) fn words(text: &str) -> std::collections::BTreeSet<String> {
+pub fn words(text: &str) -> std::collections::BTreeSet<String> {
     let mut words = std::collections::BTreeSet::new();
     for run in text.split(|c: char| !c.is_alphanumeric()) {
         words.extend(run.chars().filter(|c| is_cjk(*c)).map(String::from));
         words.extend(run.split(is_cjk).filter(|word| !word.is_empty()).map(str::to_lowercase));
     }
     words
-}
-
-/// `text` with each run of whitespace as one space, and no control characters.
-pub fn one_line(text: &str) -> String {
-    if text.contains("\u{1b}[") {
-        // What follows the escape is a terminal's colour code, and no word.
-        let after_codes = text.split("\u{1b}[").enumerate().map(|(n, piece)| {
-            if n == 0 {
-                piece
-            } else {
-                piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(piece)
-            }
-        });
-        return one_line(&after_codes.collect::<String>().replace('\u{1b}', " "));
-    }
-    let pieces = text.split(|c: char| c.is_whitespace() || c.is_control());
-    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ")
-}
-
-/// At most `limit` characters of `text`, with an ellipsis where it was cut.
-pub fn shorten(text: &str, limit: usize) -> String {
-    match (text.len() > limit).then(|| text.char_indices().nth(limit)).flatten() {
-        None => text.to_owned(),
-        Some(_) => text.chars().take(limit.saturating_sub(1)).collect::<String>().trim_end().to_owned() + "…",
-    }
-}
-
-/// One line of Markdown that displays as exactly `text`.
-pub fn escape_markdown(text: &str) -> String {
-    // An index escapes every title in a folder, and most need nothing.
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b" .,:;-'()/?!".contains(&byte);
-    if text.bytes().all(is_plain) && text.trim().len() == text.len() && !text.contains("  ") {
-        return text.into();
-    }
-    let chars: Vec<char> = one_line(text).chars().collect();
-    let in_word =
-        |n: usize| n > 0 && chars[n - 1].is_alphanumeric() && chars.get(n + 1).is_some_and(|c| c.is_alphanumeric());
-    let starts_entity = |n: usize| chars.get(n + 1).is_some_and(|c| c.is_alphabetic() || *c == '#');
-    let mut escaped = String::new();
-    for (n, &c) in chars.iter().enumerate() {
-        if "\\`*[]<>|~".contains(c) || (c == '_' && !in_word(n)) || (c == '&' && starts_entity(n)) {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-    }
-    escaped
-}
-
-/// Keeps a line from being read as a heading, a rule or a list.
-pub fn as_paragraph(line: &str) -> String {
-    let after_digits = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let digits = &line[..line.len() - after_digits.len()];
-    let starts_block = match digits.is_empty() {
-        true => {
-            line.starts_with(['#', '=', '+'])
-                || line.starts_with("- ")
-                || (!line.is_empty() && line.bytes().all(|byte| byte == b'-'))
-        }
-        false => after_digits.starts_with(". ") || after_digits.starts_with(") "),
-    };
-    if starts_block { format!("{digits}\\{after_digits}") } else { line.into() }
-}
-
-/// "1 page", "2 pages".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

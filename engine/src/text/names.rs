@@ -75,7 +75,7 @@ pub fn is_markdown(path: &str) -> bool {
 }
 
 /// `path` without a final `.md` in any letter case.
-pub(crate) fn without_extension(path: &str) -> &str {
+pub fn without_extension(path: &str) -> &str {
     match path.split_at_checked(path.len().saturating_sub(3)) {
         Some((rest, extension)) if extension.eq_ignore_ascii_case(".md") => rest,
         _ => path,
@@ -111,7 +111,7 @@ pub fn as_destination(path: &str) -> String {
 
 /// Whether files with this extension are written for people to read, so that it adds nothing to their names.
 pub fn is_prose(extension: &str) -> bool {
-    "md markdown mdx txt text rst adoc org pdf docx html htm"
+    "md markdown mdx txt text rst adoc asciidoc org pdf docx doc odt rtf epub html htm mhtml mht eml ipynb pptx odp srt vtt"
         .split(' ')
         .any(|prose| extension.eq_ignore_ascii_case(prose))
 }
@@ -128,7 +128,7 @@ pub fn stays_in_wiki(path: &str) -> bool {
 }
 
 /// Why a command may not make a page at `path`, if it may not.
-pub(crate) fn check_new_page_path(path: &str) -> Result<(), String> {
+pub fn check_new_page_path(path: &str) -> Result<(), String> {
     let illegal = |part: &str| {
         part.contains(|c: char| c.is_control() || "<>:\"\\|?*".contains(c))
             || part.ends_with(['.', ' '])
@@ -153,7 +153,7 @@ pub(crate) fn check_new_page_path(path: &str) -> Result<(), String> {
 }
 
 /// One part of a path, changed as little as makes it legal everywhere.
-pub(crate) fn portable(part: &str) -> String {
+pub fn portable(part: &str) -> String {
     const MAX_STEM_BYTES: usize = 180;
     let legal: String = part.nfc().map(|c| if c.is_control() || "<>:\"\\|?*".contains(c) { '-' } else { c }).collect();
     let legal = legal.trim_end_matches(['.', ' ']);

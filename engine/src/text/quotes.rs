@@ -10,7 +10,7 @@ pub fn quote_at<'a>(text: &'a str, lines: &Lines, locator: &str) -> Result<&'a s
 }
 
 /// Where `quote` is in `text`, preferring a place where it cuts no word.
-pub(crate) fn find_quote(text: &str, quote: &str) -> Option<Range<usize>> {
+pub fn find_quote(text: &str, quote: &str) -> Option<Range<usize>> {
     find_whole(text, quote).or_else(|| occurrences(text, quote).next())
 }
 

@@ -1,9 +1,9 @@
 //! Frames and segments. Checksums and hashes are made right here, since no fuzzer would find its way past them.
 
-use lore_engine::decide::merge::after_intake;
+use lore_decide::merge::after_intake;
 use lore_engine::events::Mark;
-use lore_engine::log::{FORMAT, Header, Pool};
-use lore_engine::{Code, Hash, Result, Timestamp, decide, provenance};
+use lore_engine::log::{Header, OLDEST_FORMAT, Pool};
+use lore_engine::{Code, Hash, Result, Timestamp, provenance};
 use lore_world::World;
 
 const MAGIC: &[u8] = b"LORESEG\n";
@@ -43,7 +43,7 @@ fn use_every_page(world: &World) -> Result<()> {
     provenance::all_flags(log)?;
     log.sources()?
         .iter()
-        .try_for_each(|source| decide::sources::mark(log, source, Mark::Withdrawn, world.stamp()).map(drop))
+        .try_for_each(|source| lore_decide::sources::mark(log, source, Mark::Withdrawn, world.stamp()).map(drop))
 }
 
 /// The bytes as a segment, and as the kind and payload of a frame whose checksum holds.
@@ -60,8 +60,14 @@ pub fn segments(body: &[u8]) {
     let mut world = with_history();
     let (parent, last) = world.log.header(world.log.len() - 1).unwrap();
     let hash = Hash::of(body);
-    let header =
-        Header { format: FORMAT, parents: vec![parent], clock: last.clock + 1, time: Timestamp(0), body: hash, ..last };
+    let header = Header {
+        format: OLDEST_FORMAT,
+        parents: vec![parent],
+        clock: last.clock + 1,
+        time: Timestamp(0),
+        body: hash,
+        ..last
+    };
     let compressed = zstd::bulk::compress(body, 1).unwrap();
     let blob = [&hash.0[..], &(body.len() as u32).to_le_bytes(), &0u16.to_le_bytes(), &1u16.to_le_bytes(), &compressed]
         .concat();

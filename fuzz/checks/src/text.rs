@@ -1,13 +1,13 @@
 //! Pages, links, locators and Change Sets.
 
-use lore_engine::decide::capture::refusal;
-use lore_engine::decide::compile::{self, ChangeSet, Run};
-use lore_engine::decide::restructure;
+use lore_decide::compile::{self, ChangeSet, Run};
+use lore_decide::restructure;
 use lore_engine::events::Mark;
+use lore_engine::hand_edit::refusal;
 use lore_engine::log::Draft;
 use lore_engine::profile::Profile;
 use lore_engine::text::{Lines, Locator, parts, quote_at};
-use lore_engine::{Code, page, provenance};
+use lore_engine::{Code, TransactionKind, page, provenance};
 use lore_world::World;
 
 const PAGE: &str = "wiki/pages/heron.md";
@@ -65,7 +65,7 @@ pub fn locators(bytes: &[u8]) {
         Some(text.split('\n').collect::<Vec<_>>().get(locator.first - 1..locator.last)?.join("\n"))
     });
     assert_eq!(quote_at(text, &Lines::of(text), given).ok(), expected.as_deref());
-    assert!(parts(text).iter().all(|part| text.get(part.span()).is_some()));
+    assert!(parts(text, 100).iter().all(|part| text.get(part.span()).is_some()));
 }
 
 /// A Change Set is refused, or applies and can be undone exactly.
@@ -74,7 +74,7 @@ pub fn change_sets(bytes: &[u8]) {
     let mut world = World::created();
     let source = world.capture("birds", SOURCE);
     world.edit_by_hand(PAGE, Some("---\ntype: concept\n---\n\n# Heron\n\nIt wades.\n"));
-    let (before, mut draft) = (world.pages(), Draft::new(world.stamp(), "compile", ""));
+    let (before, mut draft) = (world.pages(), Draft::new(world.stamp(), TransactionKind::Compile, ""));
     let snapshot = world.log.find_source(&source).unwrap().latest().snapshot.clone();
     let run = Run::at_once(&world.log, world.run_id(), source, snapshot, &draft).unwrap();
     match compile::compile(&world.log, &Profile::default(), &run, &set, &mut draft) {

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use lore_engine::decide::capture::HandEdit;
 use lore_engine::events::PageId;
+use lore_engine::hand_edit::HandEdit;
 use lore_engine::state::RevisionRef;
 use lore_engine::text::{decode, names};
 use lore_engine::{Hash, Result, VaultLog};

@@ -46,7 +46,11 @@ pub(super) fn render(log: &VaultLog, path: &str) -> Result<Option<String>> {
 fn index(log: &VaultLog, folder: &str) -> Result<Option<String>> {
     let mut groups: BTreeMap<String, String> = BTreeMap::new();
     log.each_listing_in(folder, |page| {
-        let group = if page.is_current() { page.page_type } else { format!("{} / {}", page.page_type, page.status) };
+        let group = if page.is_current() {
+            page.page_type.to_string()
+        } else {
+            format!("{} / {}", page.page_type, page.status)
+        };
         let (lines, shown) = (groups.entry(group).or_default(), |text| escape_markdown(&shorten(text, 200)));
         lines.extend(["* [", &shown(&page.title), "](", &as_destination(names::file_name(&page.path)), ")"]);
         page.description.iter().for_each(|text| lines.extend([" - ", &shown(text)]));
@@ -59,7 +63,9 @@ fn index(log: &VaultLog, folder: &str) -> Result<Option<String>> {
         format!("* [{}]({}/index.md)\n", escape_markdown(name), as_destination(name))
     };
     let folders: String = log.folders_in(folder)?.iter().map(folder_line).collect();
-    sections.extend((!folders.is_empty()).then(|| format!("# Folders\n\n{folders}")));
+    if !folders.is_empty() {
+        sections.push(format!("# Folders\n\n{folders}"));
+    }
     Ok(match (folder, sections.join("\n")) {
         ("wiki", body) if body.is_empty() => Some("---\nokf_version: \"0.2\"\n---\n\n# Wiki\n\nNo pages yet.\n".into()),
         ("wiki", body) => Some(format!("---\nokf_version: \"0.2\"\n---\n\n{body}")),
@@ -75,7 +81,7 @@ fn change_log(entries: &[Entry]) -> String {
             text += &format!("\n## {date}\n\n");
         }
         let (kind, summary, actor) =
-            (escape_markdown(&entry.kind), escape_markdown(&entry.summary), escape_markdown(&entry.actor));
+            (escape_markdown(entry.kind.as_str()), escape_markdown(&entry.summary), escape_markdown(&entry.actor));
         text += &format!("* **{kind}**: {summary} ({actor}, `{}`)\n", entry.position.id.short());
         // Plain text rather than links, since the pages may since have moved or gone.
         for path in entry.paths.iter().take(PATHS_PER_ENTRY) {

@@ -1,13 +1,12 @@
 //! What was last written at each path. It tells an edited file from a stale one.
 
 use std::fs::{File, Metadata};
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use lore_engine::decide::sources::MAX_SOURCE_BYTES;
 use lore_engine::events::PageId;
 use lore_engine::log::Table;
-use lore_engine::{Error, Hash, Result, VaultLog};
+use lore_engine::{Error, Hash, MAX_SOURCE_BYTES, Result, VaultLog};
 use serde::{Deserialize, Serialize};
 
 use crate::disk::{CLOCK_TICK, Disk};
@@ -19,20 +18,20 @@ pub(super) struct Written {
     pub path: String,
     pub content: Hash,
     /// While the file has this stamp it has that content. `None` if it must be read to know.
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileStat>,
     /// The page, and the transaction whose outcome this is.
     pub page: Option<(PageId, Hash)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Stamp {
+pub(super) struct FileStat {
     bytes: u64,
     modified: Duration,
     /// Unlike the modified time, no program can set these.
     inode_and_changed: (u64, i64, i64),
 }
 
-impl Stamp {
+impl FileStat {
     pub(super) fn of(metadata: &Metadata) -> Option<Self> {
         #[cfg(unix)]
         let inode_and_changed = {
@@ -60,7 +59,7 @@ impl Stamp {
 /// A file as it is now.
 pub(super) struct Seen {
     pub content: Hash,
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<FileStat>,
     /// Empty or all zeros, as a power loss leaves a file.
     pub is_blank: bool,
     /// `None` if the stamp made reading needless.
@@ -85,18 +84,21 @@ impl Seen {
     pub(super) fn at(disk: &Disk, path: &str, written: Option<&Written>) -> Result<Option<Self>> {
         disk.refuse_links(path)?;
         let Some(metadata) = disk.metadata(path)? else { return Ok(None) };
-        let stamp = Stamp::of(&metadata);
+        let stamp = FileStat::of(&metadata);
         if let Some(written) = written.filter(|written| stamp.is_some() && written.stamp == stamp) {
             return Ok(Some(Self { content: written.content, stamp, is_blank: false, bytes: None }));
         }
-        let (stamp, mut bytes) = (stamp.filter(Stamp::is_settled), Vec::new());
+        let (stamp, mut bytes) = (stamp.filter(FileStat::is_settled), Vec::new());
         let read = match metadata.is_file() {
             // Nothing that lore writes is larger, so the start is enough to tell that it differs.
             true => File::open(disk.path(path))
                 .and_then(|file| file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)),
             false => Err(std::io::Error::other("it is not a file")),
         };
-        read.map_err(|error| Error::storage("read", &disk.path(path), &error))?;
+        match read {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            read => read.map_err(|error| Error::storage("read", &disk.path(path), &error))?,
+        };
         Ok(Some(Self {
             content: Hash::of(&bytes),
             stamp,
@@ -106,7 +108,7 @@ impl Seen {
     }
 
     pub(super) fn just_written(disk: &Disk, path: &str, content: Hash) -> Result<Self> {
-        let stamp = disk.metadata(path)?.as_ref().and_then(Stamp::of).filter(Stamp::is_settled);
+        let stamp = disk.metadata(path)?.as_ref().and_then(FileStat::of).filter(FileStat::is_settled);
         Ok(Self { content, stamp, is_blank: false, bytes: None })
     }
 }

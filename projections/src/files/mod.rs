@@ -16,7 +16,7 @@ use lore_engine::events::{PageId, VaultEvent};
 use lore_engine::log::{Cursor, Table};
 use lore_engine::state::RevisionRef;
 use lore_engine::text::names;
-use lore_engine::{Code, Hash, Result, VaultLog};
+use lore_engine::{Code, Hash, Result, SourceId, VaultLog};
 pub use raw::{record_hashes, source_of};
 pub use scan::{Held, Scan, objection};
 pub use tree::{Difference, export, generated_files, in_memory};
@@ -29,7 +29,7 @@ use crate::segments::Segments;
 use crate::{Cache, Projection, Touched};
 
 const NAME: &str = "files";
-/// Paths whose write had to wait: for a hand edit to be captured, or for another program to let go.
+/// Paths whose write had to wait: for a hand edit to be recorded, or for another program to let go.
 const DEFERRED: Table<String> = Table::new(b'd');
 
 /// What a catch-up did, beyond the expected.
@@ -73,7 +73,7 @@ impl Unprojected {
         Ok(found)
     }
 
-    /// The same for an attachment. Any other of its earlier versions was put back by a person.
+    /// The versions of an attachment that its file may still show. Any other of its earlier versions was put back by a person.
     fn attachments(&self, log: &VaultLog, path: &str, written: Option<&Written>) -> Result<Vec<Hash>> {
         let current = log.attachment(path)?;
         let new = self.0.as_ref().filter(|_| written.is_some_and(|written| Some(written.content) == current));
@@ -108,8 +108,8 @@ impl<'a> Files<'a> {
         self.check_sources(log, Touched::everything(log)?.sources)
     }
 
-    /// The same for some sources.
-    pub fn check_sources(&mut self, log: &VaultLog, sources: BTreeSet<String>) -> Result<()> {
+    /// Restores the files of these sources under `raw/`.
+    pub fn check_sources(&mut self, log: &VaultLog, sources: BTreeSet<SourceId>) -> Result<()> {
         self.project(log, Touched { sources, ..Touched::default() })
     }
 
@@ -136,8 +136,9 @@ impl<'a> Files<'a> {
         pages.sort_by_key(|((content, _), _)| content.is_some());
         let (unprojected, mut changed) = (self.unprojected(log)?, Vec::new());
         for ((content, page), path) in pages {
-            changed
-                .extend(self.place_authored(log, &unprojected, path, content, page.flatten())?.then(|| path.clone()));
+            if self.place_authored(log, &unprojected, path, content, page.flatten())? {
+                changed.push(path.clone());
+            }
         }
         // Otherwise a power loss could bring back an older file, which would look like an edit.
         self.disk.sync(&changed)?;
@@ -230,7 +231,9 @@ impl<'a> Files<'a> {
                     // With no manifest, or after a pull, an index that lore wrote is more likely old than edited.
                     let is_someones = self.progress(log)?.is_some_and(|count| written.is_none() || count == log.len());
                     let is_news = is_someones || !names::is_generated(path);
-                    self.report.restored.extend(is_news.then(|| (path.into(), Some(aside))));
+                    if is_news {
+                        self.report.restored.push((path.into(), Some(aside)));
+                    }
                 }
                 (None | Some(Seen { is_blank: true, .. }), Some(_)) => self.report.restored.push((path.into(), None)),
                 _ => {}
@@ -295,7 +298,7 @@ impl Projection<VaultEvent> for Files<'_> {
         touched.paths.extend(["wiki/index.md".into(), "wiki/log.md".into()]);
         for written in self.cache.rows.scan(&MANIFEST, [])? {
             match raw::source_of(&written.path) {
-                Some(source) => touched.sources.insert(source.into()),
+                Some(source) => touched.sources.insert(SourceId::new(source)),
                 None => touched.paths.insert(written.path.clone()),
             };
             self.cache.rows.put(&MANIFEST, written.path.clone(), &Written { stamp: None, ..written })?;

@@ -1,12 +1,12 @@
 //! The files of one source under `raw/`, laid out as Lore lays them out.
 
-use lore_engine::{Error, Hash, Result, VaultLog, yaml};
+use lore_engine::{Error, Hash, Result, SourceId, VaultLog, yaml};
 use serde::Serialize;
 
 use super::tree::Content;
 use crate::records::{Latest, Manifest, RunRecord, SourceRecord};
 
-pub(super) fn folder(source: &str) -> String {
+pub(super) fn folder(source: &SourceId) -> String {
     format!("raw/sources/{source}")
 }
 
@@ -15,7 +15,7 @@ pub fn source_of(path: &str) -> Option<&str> {
 }
 
 /// Empty if there is no such source.
-pub(super) fn files(log: &VaultLog, id: &str) -> Result<Vec<(String, Content)>> {
+pub(super) fn files(log: &VaultLog, id: &SourceId) -> Result<Vec<(String, Content)>> {
     let Some(source) = log.source(id)? else { return Ok(Vec::new()) };
     let folder = folder(id);
     let mut files = vec![
@@ -43,11 +43,11 @@ pub(super) fn files(log: &VaultLog, id: &str) -> Result<Vec<(String, Content)>> 
 }
 
 /// The path and the hash of each record of a source, as it would be written.
-pub fn record_hashes(log: &VaultLog, id: &str) -> Result<Vec<(String, Hash)>> {
+pub fn record_hashes(log: &VaultLog, id: &SourceId) -> Result<Vec<(String, Hash)>> {
     let records = files(log, id)?.into_iter().filter(|(_, content)| matches!(content, Content::Text(_)));
     Ok(records.map(|(path, content)| (path, content.hash())).collect())
 }
 
 fn record(record: impl Serialize) -> Result<Content> {
-    Ok(Content::Text(yaml::write(&serde_json::to_value(record).map_err(Error::internal)?)))
+    Ok(Content::Text(yaml::write_pinned(&serde_json::to_value(record).map_err(Error::internal)?)))
 }

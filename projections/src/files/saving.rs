@@ -94,7 +94,7 @@ pub(super) fn is_damage(bytes: &[u8], old: &[u8]) -> bool {
         || FrontMatter::skip(&text).len() == text.len() && FrontMatter::skip(&old_text).len() < old_text.len();
     gained(|c| c == '\0')
         || (str::from_utf8(bytes).is_err() && gained(|c| c == char::REPLACEMENT_CHARACTER))
-|| is_broken_utf8(bytes, old)
+        || is_broken_utf8(bytes, old)
         // Text that is pasted may bring a control character, but it also changes the length.
         || (bytes.len() == old.len() && gained(|c| c.is_control() && !c.is_whitespace()))
         || (is_cut_in_a_line(bytes, old) && lost_its_front())

@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use lore_engine::decide::capture::{HandEdit, Saved, refusal, secret_refusal};
-use lore_engine::decide::sources::MAX_SOURCE_BYTES;
 use lore_engine::events::PageId;
+use lore_engine::hand_edit::{HandEdit, Saved, refusal, secret_refusal};
+use lore_engine::log::Event;
 use lore_engine::page::FrontMatter;
 use lore_engine::state::RevisionRef;
 use lore_engine::text::{decode, names};
-use lore_engine::{Hash, Result, VaultLog};
+use lore_engine::{Hash, MAX_SOURCE_BYTES, Result, VaultLog};
 
 use super::manifest::{MANIFEST, Seen, Written};
 use super::saving::{is_damage, original_of};
 use super::suspects::Suspects;
 use super::{Files, Unprojected, elsewhere, generated};
+use crate::Projection;
 
 /// With this many pages or more, losing over half of them at once is an accident, not an edit.
 const LOSS_NEEDS_PAGES: usize = 20;
@@ -41,7 +42,7 @@ pub fn objection(log: &VaultLog, path: &str, bytes: &[u8]) -> Result<Option<Stri
     Ok(secret_refusal(bytes))
 }
 
-/// A file that stays on disk, uncaptured, until a person mends it.
+/// A file that stays on disk, and out of the log, until a person mends it.
 #[derive(Clone, Debug)]
 pub struct Held {
     pub path: String,
@@ -60,13 +61,35 @@ pub struct Scan {
     pub held: Vec<Held>,
     /// How many pages were lost, and will be restored.
     pub lost: usize,
-    /// The pages that were damaged and will be restored, each with where its file is now.
-    pub damaged: Vec<(String, String)>,
+    /// The pages whose files are damaged, and will be restored.
+    damaged: Vec<String>,
+    /// A syncer's conflicted copies of generated files.
+    strays: Vec<String>,
     /// The files that the edits were read from, for [`Files::give_way`].
     read: Vec<Written>,
 }
 
+impl Scan {
+    /// Forgets the edits that are only the files of the transactions that arrived at `from` or later. A writer that was
+    /// at work during the scan may have written those.
+    pub fn forget_written_since(&mut self, log: &VaultLog, from: u64) -> Result<()> {
+        let (mut paths, mut contents) = (HashSet::new(), HashSet::new());
+        for index in from..log.len() {
+            let transaction = log.arrived(index)?;
+            let entry = log.entry(transaction.id)?;
+            paths.extend(entry.paths.into_iter().chain(entry.attachments));
+            contents.extend(transaction.body.events.iter().flat_map(Event::blobs));
+        }
+        self.edits.retain(|edit| {
+            !(paths.contains(&edit.path) && edit.bytes.as_ref().is_none_or(|bytes| contents.contains(&Hash::of(bytes))))
+        });
+        self.held.retain(|held| !paths.contains(&held.path));
+        Ok(())
+    }
+}
+
 impl Files<'_> {
+    /// Writes nothing to the disk.
     pub fn scan(&mut self, log: &VaultLog) -> Result<Scan> {
         self.forget_foreign_manifest(log)?;
         let unprojected = self.unprojected(log)?;
@@ -135,6 +158,18 @@ impl Files<'_> {
         });
         scan.edits.extend(copies);
         Ok(scan)
+    }
+
+    /// Whether `scan` has left nothing for a writer to do.
+    pub fn are_in_step(&self, log: &VaultLog, scan: &Scan) -> Result<bool> {
+        let found_nothing = scan.edits.is_empty() && scan.read.is_empty() && scan.strays.is_empty();
+        Ok(found_nothing && self.dirty.is_empty() && self.cache.is_as_stored() && self.cursor()? == Some(log.cursor()?))
+    }
+
+    /// Keeps the files of `scan` that will not enter the log. Returns the damaged pages, each with its copy's path.
+    pub fn set_aside(&self, scan: &Scan) -> Result<Vec<(String, String)>> {
+        scan.strays.iter().try_for_each(|path| self.disk.move_aside(path).map(drop))?;
+        scan.damaged.iter().map(|path| Ok((path.clone(), self.disk.copy_aside(path)?))).collect()
     }
 
     /// Lets the next catch-up replace the files of `scan`, once all that counts of them is in the log.
@@ -221,7 +256,7 @@ impl Files<'_> {
                 return Ok(());
             }
             if is_damage(&bytes, &old) {
-                scan.damaged.push((path.clone(), self.disk.copy_aside(&path)?));
+                scan.damaged.push(path.clone());
                 self.cache.rows.put(&MANIFEST, &path, &read)?;
                 self.dirty.insert(path);
                 return Ok(());
@@ -261,7 +296,8 @@ impl Files<'_> {
         scan: &mut Scan,
     ) -> Result<()> {
         if names::is_generated(&original) {
-            return self.disk.move_aside(&path).map(drop);
+            scan.strays.push(path);
+            return Ok(());
         }
         let (read, is_purged) = (seen.as_written(&path, None), seen.predates_purge(log)?);
         let bytes = seen.bytes.unwrap_or_default();

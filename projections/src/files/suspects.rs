@@ -7,7 +7,7 @@ use lore_engine::Result;
 use rustc_hash::FxHashMap;
 
 use super::Files;
-use super::manifest::{MANIFEST, Stamp, Written};
+use super::manifest::{FileStat, MANIFEST, Written};
 use crate::both;
 
 pub(super) struct Suspects {
@@ -20,7 +20,7 @@ pub(super) struct Suspects {
 }
 
 impl Suspects {
-    fn of(found: Vec<(String, Option<Stamp>, bool)>, mut written: FxHashMap<String, Written>) -> Self {
+    fn of(found: Vec<(String, Option<FileStat>, bool)>, mut written: FxHashMap<String, Written>) -> Self {
         let (mut files, page_count) =
             (BTreeMap::new(), written.values().filter(|written| written.page.is_some()).count());
         for (path, stamp, is_file) in found {
@@ -38,7 +38,7 @@ impl Files<'_> {
         let (rows, mut found, mut written) = (&self.cache.rows, Vec::new(), FxHashMap::default());
         let (read, walked) = both(
             || rows.each(&MANIFEST, "wiki/", |_, row| _ = written.insert(row.path.clone(), row)),
-            || self.disk.visit("wiki", |path, file| found.push((path, Stamp::of(&file), file.is_file()))),
+            || self.disk.visit("wiki", |path, file| found.push((path, FileStat::of(&file), file.is_file()))),
         );
         read.and(walked).map(|()| Suspects::of(found, written))
     }

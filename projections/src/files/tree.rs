@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lore_engine::text::names;
 use lore_engine::{Hash, Result, VaultLog};
 
-use super::manifest::Seen;
+use super::manifest::{MANIFEST, Seen};
 use super::{Files, generated, raw};
 use crate::disk::Disk;
 use crate::{Projection, Touched};
@@ -104,6 +104,21 @@ impl Files<'_> {
             }
             Ok(())
         })?;
+        Ok(differences)
+    }
+
+    /// The files under `raw/` that are missing or were edited. It reads only those whose stamps have changed.
+    pub fn raw_differences(&self, log: &VaultLog) -> Result<Vec<Difference>> {
+        let mut differences = Vec::new();
+        for source in log.sources()? {
+            for (path, content) in raw::files(log, source.id())? {
+                let written = self.cache.rows.get(&MANIFEST, &path)?;
+                let found = Seen::at(self.disk, &path, written.as_ref())?.map(|seen| seen.content);
+                if found != Some(content.hash()) {
+                    differences.push(Difference { path, is_missing: found.is_none(), is_page: false });
+                }
+            }
+        }
         Ok(differences)
     }
 }

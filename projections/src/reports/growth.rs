@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use lore_engine::PageType;
 use lore_engine::text::names;
 use serde::Serialize;
 
@@ -11,7 +12,7 @@ use super::Survey;
 pub struct Growth {
     pub pages_by_type: BTreeMap<String, usize>,
     pub bytes: u64,
-    /// Each page's distinct links within the wiki.
+    /// For each page, the other pages that it links to. These are the edges of the dashboard's graph.
     pub links: usize,
     pub links_per_page: f64,
     pub entities_per_source: f64,
@@ -22,15 +23,15 @@ pub struct Growth {
 
 pub fn growth(survey: &Survey) -> Growth {
     let listings: Vec<_> = survey.pages.iter().map(|page| &page.listing).collect();
-    let (mut pages_by_type, links) = (BTreeMap::new(), survey.pages.iter().map(|page| page.link_count).sum());
-    listings.iter().for_each(|listing| *pages_by_type.entry(listing.page_type.clone()).or_insert(0) += 1);
+    let (mut pages_by_type, links) = (BTreeMap::new(), survey.pages.iter().map(|page| page.targets.len()).sum());
+    listings.iter().for_each(|listing| *pages_by_type.entry(listing.page_type.to_string()).or_insert(0) += 1);
     // An imported LLM wiki tells the kind of a page by its folder, and has source pages but no sources.
-    let count = |kind: &str, folder: &str| {
+    let count = |kind: PageType, folder: &str| {
         listings.iter().filter(|page| page.page_type == kind || names::folder(&page.path) == folder).count()
     };
     let sources =
-        survey.sources.iter().filter(|source| source.is_active()).count().max(count("source", "wiki/sources"));
-    let (entities, topics) = (count("entity", "wiki/entities"), count("topic", "wiki/topics"));
+        survey.sources.iter().filter(|source| source.is_active()).count().max(count(PageType::Source, "wiki/sources"));
+    let (entities, topics) = (count(PageType::Entity, "wiki/entities"), count(PageType::Topic, "wiki/topics"));
     let shortfalls = [(links < listings.len(), 20), (topics == 0, 15), (entities < sources.max(1), 10)];
     let per = |part: usize, whole: usize| (part as f64 / whole.max(1) as f64 * 100.0).round() / 100.0;
     Growth {

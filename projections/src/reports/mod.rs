@@ -3,12 +3,14 @@
 mod audit;
 mod growth;
 mod lint;
+mod rules;
 mod survey;
 mod validate;
 
 pub use audit::{Audit, Coverage, Depth, audit};
 pub use growth::{Growth, growth};
-pub use lint::{Finding, Lint, lint};
+pub use lint::{Finding, lint, wanted_pages};
+pub use rules::{Inspection, is_also_in_lint};
 use serde::Serialize;
 pub use survey::{Survey, Surveyed};
 pub use validate::{Validation, validate};
@@ -27,11 +29,14 @@ pub struct Diagnostic {
     pub code: &'static str,
     pub severity: Severity,
     pub message: String,
+    /// The link or the other page that it is about. Only `lint` shows this.
+    #[serde(skip)]
+    target: Option<String>,
 }
 
 impl Diagnostic {
     pub fn error(code: &'static str, path: &str, message: impl Into<String>) -> Self {
-        Self { path: path.into(), code, severity: Severity::Error, message: message.into() }
+        Self { path: path.into(), code, severity: Severity::Error, message: message.into(), target: None }
     }
 
     pub fn warning(code: &'static str, path: &str, message: impl Into<String>) -> Self {
@@ -39,10 +44,8 @@ impl Diagnostic {
     }
 }
 
-/// Sorts `diagnostics`, and returns how many are errors and how many warnings.
-fn tally(diagnostics: &mut Vec<Diagnostic>) -> (usize, usize) {
-    diagnostics.sort();
-    diagnostics.dedup();
+/// How many are errors, and how many are warnings.
+fn tally(diagnostics: &[Diagnostic]) -> (usize, usize) {
     let errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
     (errors, diagnostics.len() - errors)
 }

@@ -3,9 +3,8 @@
 use lore_engine::events::{Evidence, Fields, Link};
 use lore_engine::state::{Listing, Resolver, RevisionHead, Source};
 use lore_engine::text::names;
-use lore_engine::{Hash, Result, VaultLog};
-
-use rustc_hash::FxHashMap;
+use lore_engine::{Hash, Result, SnapshotId, SourceId, VaultLog};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::both;
 use crate::disk::Disk;
@@ -16,6 +15,8 @@ pub struct Survey {
     pub pages: Vec<Surveyed>,
     /// By id.
     pub sources: Vec<Source>,
+    /// The ids of the sources whose latest snapshot is compiled.
+    compiled: FxHashSet<SourceId>,
     /// Each source and snapshot that a page cites.
     pub(super) cited: Cited,
     /// The size of the pages' files.
@@ -30,10 +31,9 @@ pub struct Surveyed {
     pub evidence: Vec<usize>,
     pub(super) has_type: bool,
     pub(super) text: Hash,
-    /// Its distinct links within the wiki, wherever they lead.
-    pub(super) link_count: usize,
     /// The other pages that it links to, as places in [`Survey::pages`], in order.
     pub targets: Vec<usize>,
+    pub(super) has_backlinks: bool,
     pub(super) broken: Vec<Link>,
 }
 
@@ -42,14 +42,21 @@ impl Survey {
         let root = disk.root();
         let (bytes, pages) = both(|| bytes_of_pages(&Disk::new(root)), || surveyed(log, disk));
         let (pages, cited) = pages?;
-        Ok(Self { pages, sources: log.sources()?, cited, bytes: bytes? })
+        let mut survey = Self { pages, sources: log.sources()?, compiled: FxHashSet::default(), cited, bytes: bytes? };
+        for (id, snapshot) in log.all_compiled()? {
+            if survey.source(&id).is_some_and(|source| source.latest().snapshot == snapshot) {
+                survey.compiled.insert(id);
+            }
+        }
+        Ok(survey)
     }
 
-    /// For each page, whether another links to it.
-    pub(super) fn linked_to(&self) -> Vec<bool> {
-        let mut linked = vec![false; self.pages.len()];
-        self.pages.iter().flat_map(|page| &page.targets).for_each(|target| linked[*target] = true);
-        linked
+    pub(super) fn source(&self, id: &SourceId) -> Option<&Source> {
+        self.sources.binary_search_by_key(&id, |source| source.id()).ok().map(|place| &self.sources[place])
+    }
+
+    pub(super) fn is_compiled(&self, source: &Source) -> bool {
+        self.compiled.contains(source.id())
     }
 }
 
@@ -61,7 +68,7 @@ fn bytes_of_pages(disk: &Disk) -> Result<u64> {
     Ok(bytes)
 }
 
-type Cited = Vec<(String, String)>;
+type Cited = Vec<(SourceId, SnapshotId)>;
 
 fn surveyed(log: &VaultLog, disk: &Disk) -> Result<(Vec<Surveyed>, Cited)> {
     let (mut read, mut resolver) = (Vec::with_capacity(log.totals()?.pages as usize), Resolver::default());
@@ -86,8 +93,8 @@ fn surveyed(log: &VaultLog, disk: &Disk) -> Result<(Vec<Surveyed>, Cited)> {
             evidence,
             has_type,
             text,
-            link_count: links.len(),
             targets: Vec::new(),
+            has_backlinks: false,
             broken: links,
         });
     })?;
@@ -99,11 +106,19 @@ fn surveyed(log: &VaultLog, disk: &Disk) -> Result<(Vec<Surveyed>, Cited)> {
         for link in std::mem::take(broken) {
             match resolver.resolve(log, &listing.path, &link)? {
                 Some(path) => targets.extend(places.get(&path).filter(|target| **target != place)),
-                None => broken.extend(follower.other_file(&listing.path, &link)?.is_none().then_some(link)),
+                None => {
+                    if follower.other_file(&listing.path, &link)?.is_none() {
+                        broken.push(link);
+                    }
+                }
             }
         }
         targets.sort_unstable();
         targets.dedup();
+    }
+    let linked_to: Vec<usize> = read.iter().flat_map(|page| page.targets.iter().copied()).collect();
+    for place in linked_to {
+        read[place].has_backlinks = true;
     }
     Ok((read, cited))
 }

@@ -1,195 +1,174 @@
-//! The search index over pages and the latest text of active sources. It may lag a write, and catches up before a read.
+//! The index of passages, over pages and every line of each active source. It may lag a write, and catches up before a read.
+//!
+//! Whoever may write to its folder catches it up there. Any other reader indexes what is missing in memory.
 
-mod alike;
+mod cut;
+mod documents;
+mod embedded;
+mod filter;
 mod folder;
-mod passages;
-mod query;
-mod rank;
+mod layer;
+mod origins;
+mod postings;
 mod schema;
-mod subject;
-mod tokens;
+mod text;
+mod tokenizer;
+pub mod words;
 
-use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-pub use alike::most_alike;
-use lore_engine::events::VaultEvent;
+pub use cut::{Cut, UNDER, sentence_ends};
+pub use documents::{Head, blocks_in, cut_page, grounds_of, path_parts};
+pub use embedded::{NO_KEY, Whole, texts_to_embed, touched_since};
+pub use filter::Filter;
 use lore_engine::log::Cursor;
-use lore_engine::{Error, Result, VaultLog};
-pub use passages::Passage;
-pub use query::Query;
-pub use rank::{Among, PageMatch};
-pub use subject::Subject;
-use tantivy::indexer::LogMergePolicy;
-use tantivy::{Index, IndexWriter, ReloadPolicy, Searcher, TantivyDocument, TantivyError};
+use lore_engine::{Code, Error, Result, VaultLog};
+pub use origins::project_of_page;
+pub use postings::{Lengths, Places, Segment};
+pub use schema::{Class, Field, Key};
+pub use text::{searched_text_of_page, searched_text_of_source};
 
-use self::folder::CheckedFolder;
-use self::schema::Fields;
-use crate::{Projection, Touched};
+use self::layer::Layer;
+use crate::Touched;
 
-/// Raise it whenever the schema or the terms change: the index is then built again.
-const VERSION: u32 = 3;
-const BYTES_PER_WRITER: usize = 40 << 20;
-/// Each writer makes a segment of its own, which only a large job is worth.
-const MIN_OWNERS_FOR_TWO_WRITERS: usize = 256;
-
-pub struct Search {
-    folder: PathBuf,
-    /// `None` if there is none that can be opened.
-    index: Option<Index>,
-    fields: Fields,
-    /// Both are read once, and again after a write.
-    reader: OnceCell<Reader>,
-    cursor: OnceCell<Option<Cursor>>,
+pub struct Index {
+    folder: Arc<Path>,
+    /// The folder's last commit when it was opened. `None` if it has none that can be read.
+    stored: Option<Layer>,
+    /// What the log has beyond that, in memory.
+    fresh: Option<Layer>,
+    /// The pages and sources whose stored documents the fresh layer replaces.
+    replaced: BTreeSet<String>,
+    /// The segments of both layers. They are read when first needed.
+    segments: Option<Vec<Segment>>,
 }
 
-struct Reader {
-    searcher: Searcher,
-    /// Each segment's documents' classes, which every ranking goes through.
-    classes: Vec<Vec<u64>>,
-}
-
-impl Reader {
-    fn of(index: &Index) -> tantivy::Result<Self> {
-        let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
-        let mut classes = Vec::new();
-        for segment in searcher.segment_readers() {
-            let mut own = vec![0; segment.max_doc() as usize];
-            // Every document has exactly one.
-            segment.fast_fields().u64(schema::CLASS)?.values.get_range(0, &mut own);
-            classes.push(own);
-        }
-        Ok(Self { searcher, classes })
+impl Index {
+    /// Open it before the log. It then holds nothing that the log lacks, whatever is written meanwhile.
+    pub fn open(folder: PathBuf) -> Self {
+        let empty = Self::empty(folder);
+        Self { stored: Layer::open(&empty.folder), ..empty }
     }
-}
 
-impl Search {
-    /// Catches the index up and lets `read` use it. A damaged index is built again, once.
-    pub fn with<T>(&mut self, log: &VaultLog, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+    /// One that reads nothing from `folder`.
+    pub fn empty(folder: PathBuf) -> Self {
+        Self { stored: None, folder: folder.into(), fresh: None, replaced: BTreeSet::new(), segments: None }
+    }
+
+    /// Catches up with `log`, and lets `read` use the segments. A damaged index is built again, once.
+    ///
+    /// `lock` gives a guard if the folder may be written to.
+    pub fn with<T, Guard>(
+        &mut self,
+        log: &VaultLog,
+        lock: impl Fn() -> Option<Guard>,
+        read: impl Fn(&[Segment]) -> Result<T>,
+    ) -> Result<T> {
         let folder = self.folder.clone();
-        let mut attempt = |rebuild: bool| {
+        let mut attempt = |is_damaged: bool| {
             let caught = catch_unwind(AssertUnwindSafe(|| {
-                if rebuild { self.rebuild(log) } else { self.catch_up(log) }?;
-                read(self)
+                self.catch_up(log, &lock, is_damaged)?;
+                read(self.segments()?)
             }));
             caught.unwrap_or_else(|_| Err(Error::damaged(&folder, "its files make no sense")))
         };
         match attempt(false) {
-            Err(error) if error.damaged_file.as_ref() == Some(&folder) => attempt(true),
+            Err(error) if error.damaged_file.as_deref() == Some(&folder) => attempt(true),
             outcome => outcome,
         }
     }
 
-    pub fn open(folder: &Path) -> Self {
-        let (schema, fields) = Fields::define();
-        let index = CheckedFolder::open(folder).and_then(Index::open).ok().filter(|index| index.schema() == schema);
-        Self { folder: folder.to_owned(), index, fields, reader: OnceCell::new(), cursor: OnceCell::new() }
+    /// Makes the folder again from nothing. The caller must be its only writer.
+    pub fn rebuild(&mut self, log: &VaultLog) -> Result<()> {
+        self.stand_on(None);
+        let _ = fs::remove_dir_all(&self.folder);
+        fs::create_dir_all(&self.folder).map_err(|error| Error::storage("create", &self.folder, &error))?;
+        let mut layer = Layer::create(&self.folder)?;
+        layer.write(log, everything(log)?, &[])?;
+        self.stand_on(Some(layer));
+        Ok(())
     }
 
-    fn failed(&self, error: impl Into<TantivyError>) -> Error {
-        use std::io::ErrorKind::{FileTooLarge, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
-        let error = error.into();
-        let io = match &error {
-            TantivyError::IoError(io)
-            | TantivyError::OpenWriteError(tantivy::directory::error::OpenWriteError::IoError {
-                io_error: io, ..
-            }) => Some(io),
-            _ => None,
-        };
-        match io.filter(|io| {
-            matches!(io.kind(), StorageFull | QuotaExceeded | FileTooLarge | PermissionDenied | ReadOnlyFilesystem)
-        }) {
-            Some(io) => Error::storage("write", &self.folder, io),
-            None => Error::damaged(&self.folder, error),
+    fn cursor(&self) -> Option<Cursor> {
+        self.fresh.as_ref().or(self.stored.as_ref()).map(|layer| layer.cursor)
+    }
+
+    fn stand_on(&mut self, stored: Option<Layer>) {
+        (self.stored, self.fresh, self.segments) = (stored, None, None);
+        self.replaced.clear();
+    }
+
+    fn segments(&mut self) -> Result<&[Segment]> {
+        if self.segments.is_none() {
+            let mut segments = Vec::new();
+            for (layer, hidden) in [(&self.stored, &self.replaced), (&self.fresh, &BTreeSet::new())] {
+                if let Some(layer) = layer {
+                    segments.extend(layer.segments(hidden)?);
+                }
+            }
+            self.segments = Some(segments);
+        }
+        Ok(self.segments.as_deref().unwrap_or_default())
+    }
+
+    fn catch_up<Guard>(&mut self, log: &VaultLog, lock: impl Fn() -> Option<Guard>, is_damaged: bool) -> Result<()> {
+        let (opened_at, end) = (self.stored.as_ref().map(|layer| layer.cursor), Some(log.cursor()?));
+        if is_damaged {
+            self.stand_on(None);
+        }
+        if self.cursor() != end
+            && let Some(_guard) = lock()
+        {
+            match self.store(log, opened_at, is_damaged) {
+                // A full disk must not stop a search.
+                Err(error) if error.code == Code::StorageError => {}
+                stored => stored?,
+            }
+        }
+        if self.cursor() == end { Ok(()) } else { self.lay_over(log) }
+    }
+
+    fn store(&mut self, log: &VaultLog, opened_at: Option<Cursor>, is_damaged: bool) -> Result<()> {
+        match Layer::open(&self.folder) {
+            Some(mut layer) if log.has_passed(layer.cursor)? && !is_damaged => {
+                if layer.cursor != log.cursor()? {
+                    let segments = layer.segments(&BTreeSet::new())?;
+                    layer.write(log, Touched::since(log, layer.cursor.count)?, &segments)?;
+                }
+                self.stand_on(Some(layer));
+                Ok(())
+            }
+            // A reader with a newer log has been here since.
+            Some(layer) if Some(layer.cursor) != opened_at => Ok(()),
+            _ => self.rebuild(log),
         }
     }
 
-    fn index(&self) -> Result<&Index> {
-        self.index.as_ref().ok_or_else(|| Error::damaged(&self.folder, "it cannot be opened"))
-    }
-
-    fn reader(&self) -> Result<&Reader> {
-        if let Some(reader) = self.reader.get() {
-            return Ok(reader);
+    fn lay_over(&mut self, log: &VaultLog) -> Result<()> {
+        // The fresh layer may hold a dry run that has been discarded, and the stored one may be of another log.
+        if !self.cursor().map_or(Ok(true), |cursor| log.has_passed(cursor))? {
+            let stored = self.stored.take();
+            let is_of_log = stored.as_ref().map_or(Ok(false), |layer| log.has_passed(layer.cursor))?;
+            self.stand_on(stored.filter(|_| is_of_log));
         }
-        let reader = Reader::of(self.index()?).map_err(|error| self.failed(error))?;
-        Ok(self.reader.get_or_init(|| reader))
-    }
-
-    fn write(&mut self, log: &VaultLog, touched: Touched) -> Result<()> {
-        let searcher = self.reader()?.searcher.clone();
-        (self.reader, self.cursor) = Default::default();
-        let index = self.index()?;
-        schema::register_tokenizer(index);
-        let writers = if touched.pages.len() + touched.sources.len() < MIN_OWNERS_FOR_TWO_WRITERS { 1 } else { 2 };
-        let mut writer: IndexWriter =
-            index.writer_with_num_threads(writers, writers * BYTES_PER_WRITER).map_err(|error| self.failed(error))?;
-        let mut policy = LogMergePolicy::default();
-        // By default all segments under 10,000 documents merge together, so that one new page could rewrite them all.
-        policy.set_min_layer_size(32);
-        writer.set_merge_policy(Box::new(policy));
-        let add = |mut document: TantivyDocument| {
-            // Up to 10,000 wait in tantivy's queue.
-            document.shrink_to_fit();
-            writer.add_document(document).map(drop).map_err(|error| self.failed(error))
+        let touched = match self.cursor() {
+            Some(cursor) => Touched::since(log, cursor.count)?,
+            None => everything(log)?,
         };
-
-        let added = (|| {
-            for page in touched.pages {
-                writer.delete_term(self.fields.owner_term(&page.to_string()));
-                self.fields.page_document(log, page)?.map_or(Ok(()), add)?;
-            }
-            for id in touched.sources {
-                let source = log.source(&id)?.filter(|source| source.is_active());
-                let text = source.as_ref().and_then(|source| source.latest().text);
-                let version = text.map(|text| format!("{id}/{text}"));
-                if version
-                    .as_ref()
-                    .map_or(Ok(false), |version| rank::holds(&searcher, &self.fields.owner_term(version)))
-                    .map_err(|error| self.failed(error))?
-                {
-                    continue;
-                }
-                writer.delete_term(self.fields.owner_term(&id));
-                if let (Some(text), Some(version)) = (text, version) {
-                    let text = log.text(text)?;
-                    passages::chunks(&text)
-                        .try_for_each(|span| add(self.fields.chunk_document(&id, &version, &text, span)))?;
-                }
-            }
-            Ok(())
-        })();
-        // When the indexing thread fails, only the commit says why.
-        let mut commit = writer.prepare_commit().map_err(|error| self.failed(error))?;
-        added?;
-        commit.set_payload(&serde_json::to_string(&(VERSION, log.cursor()?)).map_err(Error::internal)?);
-        commit.commit().and_then(|_| writer.wait_merging_threads()).map_err(|error| self.failed(error))
+        self.segments()?;
+        let mut fresh = self.fresh.take().map_or_else(|| Layer::in_memory(&self.folder), Ok)?;
+        self.replaced.extend(fresh.write(log, touched, &self.segments.take().unwrap_or_default())?);
+        self.fresh = Some(fresh);
+        Ok(())
     }
 }
 
-impl Projection<VaultEvent> for Search {
-    /// It is kept in the index's own commit, so that the two cannot part.
-    fn cursor(&self) -> Result<Option<Cursor>> {
-        Ok(*self.cursor.get_or_init(|| {
-            let (version, cursor) =
-                serde_json::from_str::<(u32, Cursor)>(&self.index.as_ref()?.load_metas().ok()?.payload?).ok()?;
-            (version == VERSION).then_some(cursor)
-        }))
-    }
-
-    fn advance(&mut self, log: &VaultLog, from: u64) -> Result<()> {
-        self.write(log, Touched::since(log, from)?)
-    }
-
-    fn rebuild(&mut self, log: &VaultLog) -> Result<()> {
-        (self.index, self.reader, self.cursor) = Default::default();
-        let _ = fs::remove_dir_all(&self.folder);
-        fs::create_dir_all(&self.folder).map_err(|error| Error::storage("create", &self.folder, &error))?;
-        let created = CheckedFolder::open(&self.folder)
-            .and_then(|folder| Index::create(folder, Fields::define().0, Default::default()));
-        self.index = Some(created.map_err(|error| self.failed(error))?);
-        self.write(log, Touched::everything(log)?)
-    }
+/// A page that is gone may still overrule a source.
+fn everything(log: &VaultLog) -> Result<Touched> {
+    let sources = log.sources()?.iter().map(|source| source.id().clone()).collect();
+    Ok(Touched { pages: log.pages_ever()?, sources, ..Touched::default() })
 }

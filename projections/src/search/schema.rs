@@ -1,175 +1,169 @@
-//! What the index holds for a page, and for a chunk of a source.
+//! What the index holds. Each page or source is a group of documents in a row: its head, and then its passages.
 
-use std::ops::Range;
-
-use lore_engine::decide::answer;
-use lore_engine::events::PageId;
 use lore_engine::text::{names, one_line};
-use lore_engine::{Result, VaultLog, page};
-use tantivy::schema::{FAST, Field, IndexRecordOption, STRING, Schema, TextFieldIndexing, TextOptions};
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
-use tantivy::{Index, TantivyDocument, Term};
+use lore_engine::{PageType, SourceId};
+use tantivy::Term;
+use tantivy::schema::{FAST, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
 
-use super::tokens::Analyzer;
+use super::tokenizer::TOKENIZER;
+use super::words::Language;
 
-const TOKENIZER: &str = "lore";
-/// A page's path, or a chunk's source and span. Ties are broken by it.
+/// A head's page path or source id. Ties are broken by it.
 pub(super) const PLACE: &str = "place";
 pub(super) const CLASS: &str = "class";
+pub(super) const TIME: &str = "time";
+pub(super) const VECTOR: &str = "vector";
+/// Added to a passage's class if it ends with a question, which the next one is likely to answer.
+pub(super) const ASKS: u8 = 0x10;
+/// Added, in memory, to the class of a document that a filter leaves out.
+pub(super) const LEFT_OUT: u8 = 0x20;
 
-pub(super) const CURRENT_PAGE: u64 = 0;
-pub(super) const INACTIVE_PAGE: u64 = 1;
-pub(super) const CHUNK: u64 = 2;
-pub(super) const PLACEHOLDER: u64 = 3;
-pub(super) const SAVED_ANSWER: u64 = 4;
-
-pub(super) struct Fields {
-    owner: Field,
-    place: Field,
-    class: Field,
-    /// The whole title, each whole alias, and each tag as `#tag`.
-    name: Field,
-    pub title: Field,
-    pub tags: Field,
-    pub description: Field,
-    pub body: Field,
-    pub raw: Field,
+/// What a document is. Those before `Lines` are heads.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Class {
+    CurrentPage,
+    InactivePage,
+    Placeholder,
+    SavedAnswer,
+    /// A page that is gone, and still overrules some lines.
+    DeletedPage,
+    Source,
+    /// Of a document.
+    Lines,
+    /// A person's own words, or a decision.
+    Fact,
+    /// What an agent wrote on a page, or another wiki brought.
+    Block,
+    /// A block that is set as a quotation, and so repeats a source.
+    Quotation,
+    /// A block of a saved answer. It finds its page, and is never served.
+    Repeat,
+    /// It was deleted, a newer one has taken its place, or a filter leaves it out.
+    Gone,
 }
 
-impl Fields {
-    pub(super) fn define() -> (Schema, Self) {
-        let mut schema = Schema::builder();
-        let indexing = TextFieldIndexing::default()
-            .set_tokenizer(TOKENIZER)
-            .set_index_option(IndexRecordOption::WithFreqsAndPositions);
-        let [title, tags, description, body, raw] = ["title", "tags", "description", "body", "raw"]
-            .map(|name| schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone())));
-        let [owner, name] = ["owner", "name"].map(|name| schema.add_text_field(name, STRING));
-        let (place, class) = (schema.add_text_field(PLACE, FAST), schema.add_u64_field(CLASS, FAST));
-        (schema.build(), Self { owner, place, class, name, title, tags, description, body, raw })
+impl Class {
+    pub(super) fn numbered(number: u8) -> Self {
+        use Class::*;
+        const ALL: [Class; 16] = [
+            CurrentPage,
+            InactivePage,
+            Placeholder,
+            SavedAnswer,
+            DeletedPage,
+            Source,
+            Lines,
+            Fact,
+            Block,
+            Quotation,
+            Repeat,
+            Gone,
+            Gone,
+            Gone,
+            Gone,
+            Gone,
+        ];
+        ALL[usize::from(number % ASKS)]
     }
 
-    pub(super) fn owner_term(&self, owner: &str) -> Term {
-        Term::from_field_text(self.owner, owner)
+    pub fn is_head(self) -> bool {
+        self < Self::Lines
     }
+}
 
-    pub(super) fn name_term(&self, name: &str) -> Term {
-        Term::from_field_text(self.name, &whole_name(name))
-    }
+/// The fields are in the order in which [`define`] adds them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    /// With the aliases.
+    Title,
+    Tags,
+    Description,
+    FileName,
+    /// A passage's headings and its lead.
+    Heading,
+    Text,
+    /// The page or the source that a document is of.
+    Owner,
+    /// What a [`Key`] gives.
+    Key,
+    Place,
+    Class,
+    /// A passage's `Cut`, or a head's `Head`.
+    Record,
+    /// The key of a passage's vector.
+    Vector,
+    Time,
+}
 
-    pub(super) fn page_document(&self, log: &VaultLog, id: PageId) -> Result<Option<TantivyDocument>> {
-        let page = log.page(id)?.unwrap_or_default();
-        let Some((listing, revision)) = page.listing().zip(page.revision.as_ref()) else {
-            return Ok(None);
-        };
-        let mut document = TantivyDocument::new();
-        document.add_text(self.owner, id.to_string());
-        document.add_text(self.place, &listing.path);
-        let text = log.text(revision.text)?;
-        let class = match (listing.is_current(), page.is_placeholder()) {
-            (false, _) => INACTIVE_PAGE,
-            (_, true) => PLACEHOLDER,
-            _ if listing.page_type == "analysis" && answer::is_saved(&text) => SAVED_ANSWER,
-            _ => CURRENT_PAGE,
-        };
-        document.add_u64(self.class, class);
-        for name in [&listing.title].into_iter().chain(&revision.fields.aliases) {
-            document.add_text(self.name, whole_name(name));
-            document.add_text(self.title, name);
+/// What documents are looked up by, as a whole.
+pub enum Key<'a> {
+    /// A page's title or alias.
+    Name(&'a str),
+    /// As in Obsidian, `ops` also finds `ops/alerts`.
+    Tag(&'a str),
+    /// The passages of an article or a section with this number.
+    Label(&'a str),
+    PageOf(&'a SourceId),
+    Overrules(&'a SourceId),
+    /// The sources whose paths end so.
+    PathEnd(&'a str),
+    Language(Language),
+    /// On a head, it holds for all its passages.
+    Project(&'a str),
+    InAProject,
+    /// The passages of pages that rest on this source.
+    RestsOn(&'a SourceId),
+    Type(&'a PageType),
+}
+
+impl Key<'_> {
+    pub(super) fn term(&self) -> String {
+        let whole = |name: &str| names::fold(&one_line(&name[..name.floor_char_boundary(1000)]));
+        match self {
+            Self::Name(name) => format!("n{}", whole(name)),
+            Self::Tag(tag) => format!("t{}", whole(tag)),
+            Self::Label(label) => format!("l{}", label.to_lowercase()),
+            Self::PageOf(source) => format!("p{source}"),
+            Self::Overrules(source) => format!("o{source}"),
+            Self::PathEnd(end) => format!("e{end}"),
+            Self::Language(language) => format!("g{}", language.code()),
+            Self::Project(project) => format!("j{}", whole(project)),
+            Self::InAProject => "i".into(),
+            Self::RestsOn(source) => format!("r{source}"),
+            Self::Type(page_type) => format!("y{}", whole(page_type.as_str())),
         }
-        for tag in revision.fields.tags.iter().map(|tag| tag.trim_start_matches('#')) {
-            document.add_text(self.tags, tag);
-            // As in Obsidian, `#ops` also finds `ops/alerts`.
-            let ends = tag.match_indices('/').map(|(at, _)| at).chain([tag.len()]);
-            ends.for_each(|end| document.add_text(self.name, whole_name(&format!("#{}", &tag[..end]))));
-        }
-        document.add_text(self.description, listing.description.unwrap_or_default());
-        // A placeholder's text is the same on all of them, and about none.
-        document.add_text(self.body, if class == PLACEHOLDER { String::new() } else { page::prose(&text) });
-        Ok(Some(document))
     }
 
-    pub(super) fn chunk_document(
-        &self,
-        source: &str,
-        version: &str,
-        text: &str,
-        span: Range<usize>,
-    ) -> TantivyDocument {
-        let mut document = TantivyDocument::new();
-        document.add_text(self.owner, source);
-        document.add_text(self.owner, version);
-        document.add_text(self.place, format!("{source} {:010} {}", span.start, span.end));
-        document.add_u64(self.class, CHUNK);
-        document.add_text(self.raw, &text[span]);
-        document
+    /// Whether it says something of other documents, and so counts even if a filter leaves its own out.
+    pub(super) fn passes_filters(&self) -> bool {
+        matches!(self, Self::Overrules(_) | Self::PathEnd(_))
     }
 }
 
-/// The source and span that a chunk's place names.
-pub(super) fn chunk_at(place: &str) -> Option<(&str, Range<usize>)> {
-    let mut parts = place.split(' ');
-    Some((parts.next()?, parts.next()?.parse().ok()?..parts.next()?.parse().ok()?))
-}
+impl Field {
+    pub(super) fn id(self) -> tantivy::schema::Field {
+        tantivy::schema::Field::from_field_id(self as u32)
+    }
 
-fn whole_name(name: &str) -> String {
-    names::fold(&one_line(&name[..name.floor_char_boundary(1000)]))
-}
-
-pub(super) fn register_tokenizer(index: &Index) {
-    index.tokenizers().register(TOKENIZER, Terms::default());
-}
-
-/// Hands the analyzer's terms to tantivy.
-#[derive(Default)]
-struct Terms {
-    analyzer: Analyzer,
-    joined: String,
-    ends: Vec<usize>,
-    token: Token,
-}
-
-impl Clone for Terms {
-    fn clone(&self) -> Self {
-        Self::default()
+    pub(super) fn term(self, text: &str) -> Term {
+        Term::from_field_text(self.id(), text)
     }
 }
 
-impl Tokenizer for Terms {
-    type TokenStream<'a> = Stream<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> Stream<'a> {
-        self.joined.clear();
-        self.ends.clear();
-        self.analyzer.analyze(text, &mut |term, _| {
-            self.joined.push_str(term);
-            self.ends.push(self.joined.len());
-        });
-        Stream { terms: self, next: 0 }
+pub(super) fn define() -> Schema {
+    let mut schema = Schema::builder();
+    for name in ["title", "tags", "description", "file", "heading", "text"] {
+        let detail =
+            if name == "text" { IndexRecordOption::WithFreqsAndPositions } else { IndexRecordOption::WithFreqs };
+        let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_index_option(detail);
+        schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing));
     }
-}
-
-struct Stream<'a> {
-    terms: &'a mut Terms,
-    next: usize,
-}
-
-impl TokenStream for Stream<'_> {
-    fn advance(&mut self) -> bool {
-        let Terms { joined, ends, token, .. } = &mut *self.terms;
-        let Some(end) = ends.get(self.next) else { return false };
-        token.text.clear();
-        token.text.push_str(&joined[self.next.checked_sub(1).map_or(0, |before| ends[before])..*end]);
-        token.position = self.next;
-        self.next += 1;
-        true
-    }
-
-    fn token(&self) -> &Token {
-        &self.terms.token
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        &mut self.terms.token
-    }
+    schema.add_text_field("owner", STRING);
+    schema.add_text_field("key", STRING);
+    schema.add_text_field(PLACE, FAST);
+    schema.add_u64_field(CLASS, FAST);
+    schema.add_bytes_field("record", STORED);
+    schema.add_u64_field(VECTOR, FAST);
+    schema.add_i64_field(TIME, FAST);
+    schema.build()
 }

@@ -1,6 +1,7 @@
 //! The main job.
 
 mod by_model;
+mod plan;
 mod subjects;
 mod weaving;
 

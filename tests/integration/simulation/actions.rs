@@ -2,25 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use lore_engine::decide::compile::{self, Change, Run};
-use lore_engine::decide::ingest::{self, Contribution};
-use lore_engine::decide::purge::{self, Target};
-use lore_engine::decide::{merge, relink, restructure, sources, undo, weave};
+use lore_decide::compile::{self, Change, Run};
+use lore_decide::ingest::{self, Contribution};
+use lore_decide::purge::{self, Target};
+use lore_decide::{merge, relink, restructure, sources, undo, weave};
 use lore_engine::events::Mark;
 use lore_engine::log::Draft;
 use lore_engine::profile::Profile;
 use lore_engine::state::{Page, Source};
 use lore_engine::text::{Glossary, Term, names};
-use lore_engine::{Code, Hash, VaultDraft};
+use lore_engine::{Code, Hash, TransactionKind, VaultDraft};
 use lore_tests::Dice;
+use lore_world::{World, text_file};
 use serde_json::json;
 
 use super::editing::Buffer;
 use super::oracle::{Deed, Oracle, SECRETS, shown_words, word, words_ever_on};
-use lore_world::{World, text_file};
 
 const SOURCES: usize = 5;
 const ENTITIES: [&str; 3] = ["Heron", "Osprey", "Plover"];
+const PROJECTS: [Option<&str>; 3] = [None, Some("coast"), Some("marsh")];
 const PATHS: [&str; 4] = ["wiki/pages/a.md", "wiki/pages/b.md", "wiki/other/c.md", "wiki/entities/heron.md"];
 
 pub struct Actor<'a> {
@@ -36,6 +37,8 @@ impl Actor<'_> {
         let before = shown_words(self.world);
         let mut deed = match self.dice.below(48) {
             0..6 => self.ingest(),
+            6..10 if self.oracle.has_facts => self.remember(),
+            43 if self.oracle.has_facts => self.assign(),
             6..13 => self.append(),
             13..20 => self.edit(),
             20..23 => self.set_key(),
@@ -97,7 +100,7 @@ impl Actor<'_> {
         }
         let [own, shared] = numbers.map(|number| self.sentence(number));
         let (file, log) = (text_file(&name, &format!("{own}\n{shared}\n")), &self.world.log);
-        let (source, mut draft) = (file.source_id(), Draft::new(self.world.stamp(), ingest::KIND, ""));
+        let (source, mut draft) = (file.source_id(), Draft::new(self.world.stamp(), TransactionKind::Ingest, ""));
         let capture = sources::capture(log, &source, file, &mut draft).ok()?.capture;
         if draft.events.is_empty() || log.source(&source).unwrap().is_some_and(|source| !source.is_active()) {
             return None;
@@ -107,12 +110,14 @@ impl Actor<'_> {
             let concept = json!({"type": kind, "title": title, "body": format!("{sentence}[^e]"), "lore": lore});
             serde_json::from_value(json!({"action": "create", "target": {"path": path}, "concept": concept})).unwrap()
         };
-        let (own_page, entity) = (compile::page_of_source(log, &source).unwrap(), ENTITIES[numbers[0] % 3]);
+        let (own_page, entity) =
+            (lore_engine::provenance::page_of_source(log, &source).unwrap(), ENTITIES[numbers[0] % 3]);
         let unused = || compile::unused_path(log, &[format!("wiki/sources/{name}.md")], |_| false).unwrap();
         let mut own = change("source", own_page.as_ref().map_or_else(unused, |page| page.path.clone()), &name, &own);
         own.concept.resource = Some(capture.uri);
         let shared = vec![change("entity", format!("wiki/entities/{}.md", entity.to_lowercase()), entity, &shared)];
-        let contribution = Contribution { summary: "Ingested a note".into(), own, own_page, shared, model: None };
+        let contribution =
+            Contribution { summary: "Ingested a note".into(), own, own_page, shared, model: None, replaces: None };
         let run = Run::at_once(log, self.world.run_id(), source.clone(), capture.snapshot, &draft).unwrap();
         let glossary =
             Glossary::new(ENTITIES.map(|name| Term { name: name.into(), is_identifier: false }).into()).unwrap();
@@ -124,12 +129,12 @@ impl Actor<'_> {
         self.weave(&glossary);
         // What a person took out of a page is not written again.
         let writes = &BTreeSet::from(numbers) & &shown_words(self.world);
-        Some(Deed { writes, source: Some(source), may_remove: true, ..Deed::of(id) })
+        Some(Deed { writes, source: Some(source.to_string()), may_remove: true, ..Deed::of(id) })
     }
 
     fn weave(&mut self, glossary: &Glossary) -> Option<Hash> {
         let (page, log) = (self.page()?, &self.world.log);
-        let mut draft = Draft::new(self.world.stamp(), "weave", "Linked a page");
+        let mut draft = Draft::new(self.world.stamp(), TransactionKind::Weave, "Linked a page");
         let is_woven =
             weave::weave(log, page, glossary, |term| log.page_about(ENTITIES[term]).unwrap(), &mut draft).unwrap();
         is_woven.then(|| self.stage(draft))?
@@ -145,7 +150,27 @@ impl Actor<'_> {
             change["action"] = "append".into();
         }
         let id = self.world.compile(&source, change).ok()?;
-        Some(Deed { writes: [number].into(), source: Some(source), ..Deed::of(id) })
+        Some(Deed { writes: [number].into(), source: Some(source.to_string()), ..Deed::of(id) })
+    }
+
+    /// Most facts replace one of the first few, so that devices often replace the same.
+    fn remember(&mut self) -> Option<Deed> {
+        let (number, path, project) = (self.oracle.new_number(), self.dice.pick(PATHS)?, self.dice.pick(PROJECTS)?);
+        let facts = self.world.log.sources().unwrap().into_iter().filter(|source| source.first().kind == "text");
+        let in_use = facts.filter(|fact| sources::replaceable(&self.world.log, fact.id()).is_ok()).take(2);
+        let (old, sentence) = (self.dice.pick(in_use).filter(|_| !self.dice.one_in(4)), self.sentence(number));
+        let (source, id) = self.world.remember(&sentence, path, old.as_ref().map(Source::id), project)?;
+        Some(Deed {
+            writes: [number].into(),
+            source: Some(source.to_string()),
+            may_remove: old.is_some(),
+            ..Deed::of(id)
+        })
+    }
+
+    fn assign(&mut self) -> Option<Deed> {
+        let (source, project) = (self.source()?, self.dice.pick(PROJECTS)?);
+        self.world.assign(source.id(), project).map(Deed::of)
     }
 
     /// Now and then a link to another page, for the block with this word on the page at `from`.
@@ -194,7 +219,7 @@ impl Actor<'_> {
         let source = self.source()?;
         let withdraws = source.is_active().then(|| source.id().to_owned());
         let id = self.world.mark(source.id(), if withdraws.is_some() { Mark::Withdrawn } else { Mark::Restored })?;
-        Some(Deed { withdraws, ..Deed::of(id) })
+        Some(Deed { withdraws: withdraws.map(|id| id.to_string()), ..Deed::of(id) })
     }
 
     fn purge(&mut self) -> Option<Deed> {
@@ -206,7 +231,7 @@ impl Actor<'_> {
             is_purge: true,
             may_remove: secret.is_some(),
             secret,
-            withdraws: secret.is_none().then(|| source.id().into()),
+            withdraws: secret.is_none().then(|| source.id().to_string()),
             ..Deed::of(id)
         })
     }

@@ -1,16 +1,16 @@
 //! One simulated device: a log on a disk that can lose power, and the segments that have reached it.
 
+use lore_decide::merge::merge;
 use lore_engine::VaultDraft;
-use lore_engine::decide::merge::merge;
 use lore_engine::events::Revision;
 use lore_engine::log::SegmentWriter;
 use lore_tests::Dice;
+use lore_world::World;
 
 use super::actions::Actor;
 use super::editing::Buffer;
 use super::oracle::Oracle;
 use crate::backend::{Backend, Fault};
-use lore_world::World;
 
 pub struct Device {
     pub world: World,

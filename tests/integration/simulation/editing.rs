@@ -1,7 +1,7 @@
 //! What a simulated person does in an editor.
 
+use lore_decide::merge::merge;
 use lore_engine::Hash;
-use lore_engine::decide::merge::merge;
 use lore_engine::events::PageId;
 
 use super::actions::Actor;

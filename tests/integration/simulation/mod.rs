@@ -10,18 +10,18 @@ mod oracle;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use lore_engine::decide::create_vault;
+use lore_decide::create_vault;
 use lore_engine::log::Pool;
 use lore_engine::text::names;
 use lore_projections::files::in_memory;
 use lore_tests::Dice;
+use lore_world::World;
 
 use self::device::{Device, unsettled};
 use self::oracle::Oracle;
-use lore_world::World;
 
 const QUICK_SEEDS: Range<u64> = 0..20;
-/// Each of these has shown a text twice, or a corrected one.
+/// Each of these has shown a text twice, or a corrected one, in a run without facts.
 const TELLING_SEEDS: [u64; 5] = [115, 558, 669, 1677, 1854];
 /// Far more than news needs to reach five devices that each hear from one other.
 const MAX_ROUNDS: usize = 40;
@@ -44,7 +44,9 @@ impl Simulation {
             device.receive(std::slice::from_ref(&start));
             device.world.log.commit().unwrap();
         }
-        Self { dice, devices, oracle: Oracle::default(), trace: Vec::new() }
+        let mut oracle = Oracle::default();
+        oracle.has_facts = !TELLING_SEEDS.contains(&seed);
+        Self { dice, devices, oracle, trace: Vec::new() }
     }
 
     fn step(&mut self) {
@@ -111,6 +113,7 @@ impl Simulation {
         let files = in_memory(&replay.log).unwrap();
         for device in &mut self.devices {
             device.world.log.verify().unwrap();
+            assert_eq!(standing(&device.world), standing(&replay));
             let own = in_memory(&device.world.log).unwrap();
             for path in own.keys().chain(files.keys()) {
                 let both = [&own, &files].map(|files| files.get(path));
@@ -127,6 +130,17 @@ impl Simulation {
         self.oracle.check_words(&replay);
         self.oracle.check_links(&replay);
     }
+}
+
+/// Each source's project and successor.
+fn standing(world: &World) -> Vec<String> {
+    let (log, sources) = (&world.log, world.log.sources().unwrap());
+    sources
+        .iter()
+        .map(|it| {
+            format!("{} {:?} {:?}", it.id(), log.project_of(it.id()).unwrap(), log.successor_of(it.id()).unwrap())
+        })
+        .collect()
 }
 
 /// Prints what led to a failure.

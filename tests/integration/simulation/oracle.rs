@@ -47,6 +47,8 @@ pub struct Oracle {
     pub links: BTreeMap<usize, PageId>,
     /// The page on which each of these words is a value of the front matter, and no block.
     pub values: BTreeMap<usize, PageId>,
+    /// Whether devices also remember and replace facts, and choose projects.
+    pub has_facts: bool,
     numbers: usize,
 }
 

@@ -43,16 +43,19 @@ fn two_migrations_of_one_vault_converge_without_doubled_text() {
 }
 
 #[test]
-fn what_lore_pushed_after_the_migration_comes_in() {
+fn a_remote_that_lore_has_pushed_to_is_refused_until_it_is_migrated() {
     let (mut old, first, second) = old_devices();
     second.ok(&["migrate", "apply"]);
     second.append("birds", "Owls hoot.");
     let source = old.add("c", "Ospreys plunge.");
     old.compile(&source, "birds", "Herons wade.\n\nOspreys plunge.");
     push(&first);
-    second.ok(&["vault", "sync"]);
+    second.refused(&["vault", "sync"], "migration_required");
+    let third = clone_of(&first);
+    third.ok(&["migrate", "apply"]);
+    third.ok(&["vault", "sync"]);
     first.ok(&["migrate", "apply"]);
-    converge(&[&first, &second]);
+    converge(&[&second, &first, &third]);
     let page = first.read("birds");
     assert_eq!(["wade", "dive", "plunge", "hoot"].map(|word| page.matches(word).count()), [1, 0, 1, 1], "{page}");
 }

@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lore_engine::decide::capture::{self, HandEdit};
-use lore_engine::decide::compile::{self, ChangeSet, Run};
-use lore_engine::decide::merge::after_intake;
-use lore_engine::decide::sources::{self, Collected, Text};
-use lore_engine::decide::{create_vault, relink, undo};
+use lore_decide::compile::{self, ChangeSet, Run};
+use lore_decide::merge::after_intake;
+use lore_decide::sources::{self, Collected, Text};
+use lore_decide::{create_vault, hand_edits, relink, remember, undo};
 use lore_engine::events::Mark;
+use lore_engine::hand_edit::HandEdit;
 use lore_engine::log::{Draft, Intake, Log, Pool, SegmentWriter, Stamp, Store};
 use lore_engine::profile::Profile;
 use lore_engine::state::Page;
-use lore_engine::{Hash, Result, Timestamp, VaultDraft, VaultLog, sha256};
+use lore_engine::{Hash, Result, RunId, SourceId, Timestamp, TransactionKind, VaultDraft, VaultLog, sha256};
 use serde_json::{Value, json};
 
 pub struct World {
@@ -57,8 +57,8 @@ impl World {
         self.log.len() ^ (self.device ^ FIRST_DEVICE) << 32
     }
 
-    pub fn run_id(&self) -> String {
-        format!("run_{:016x}", self.tick())
+    pub fn run_id(&self) -> RunId {
+        RunId::new(format!("run_{:016x}", self.tick()))
     }
 
     pub fn stamp(&self) -> Stamp {
@@ -84,9 +84,10 @@ impl World {
     }
 
     /// Adds `text` as the latest snapshot of the source `name`, and returns the source's id.
-    pub fn capture(&mut self, name: &str, text: &str) -> String {
+    pub fn capture(&mut self, name: &str, text: &str) -> SourceId {
         let collected = text_file(name, text);
-        let (id, mut draft) = (collected.source_id(), Draft::new(self.stamp(), "source", format!("Added {name}.txt")));
+        let (id, mut draft) =
+            (collected.source_id(), Draft::new(self.stamp(), TransactionKind::Source, format!("Added {name}.txt")));
         sources::capture(&self.log, &id, collected, &mut draft).unwrap();
         self.stage(draft);
         id
@@ -95,10 +96,10 @@ impl World {
     /// The transaction, or why the change was refused.
     pub fn compile(&mut self, source: &str, change: Value) -> Result<Hash, Vec<String>> {
         let set = ChangeSet::parse(&json!({"summary": "A test", "changes": [change]}).to_string()).ok().unwrap();
-        let mut draft = Draft::new(self.stamp(), "compile", "");
+        let mut draft = Draft::new(self.stamp(), TransactionKind::Compile, "");
         let run = Run {
             id: self.run_id(),
-            source: source.into(),
+            source: SourceId::new(source),
             snapshot: self.log.find_source(source).unwrap().latest().snapshot.clone(),
             part: None,
             wiki_revision: Hash::default(),
@@ -108,6 +109,36 @@ impl World {
         };
         let errors = compile::compile(&self.log, &Profile::default(), &run, &set, &mut draft).unwrap().errors;
         if errors.is_empty() { Ok(self.stage(draft)) } else { Err(errors) }
+    }
+
+    /// Remembers `text` on the page at `path`, or on that of the fact which it replaces. `None` if that is refused.
+    pub fn remember(
+        &mut self,
+        text: &str,
+        path: &str,
+        replaces: Option<&SourceId>,
+        project: Option<&str>,
+    ) -> Option<(SourceId, Hash)> {
+        let collected = Collected {
+            kind: "text".into(),
+            uri: format!("lore+text://sha256/{}", sha256(text)),
+            ..text_file("fact", text)
+        };
+        let replaces = replaces.map(|old| sources::replaceable(&self.log, old)).transpose().ok()?;
+        let page = replaces.as_ref().and_then(|old| remember::page_of(&self.log, old.id()).unwrap());
+        let (source, path, project) =
+            (collected.source_id(), page.map_or(path.into(), |page| page.path), project.map(String::from));
+        let statement = remember::Statement { collected, path, project, replaces, ..Default::default() };
+        let mut draft = Draft::new(self.stamp(), TransactionKind::Remember, "");
+        let errors = remember::remember(&self.log, &Profile::default(), statement, self.run_id(), &mut draft).ok()?;
+        errors.is_empty().then(|| self.log.stage(draft).ok().map(|id| (source, id)))?
+    }
+
+    /// `None` if it is so already.
+    pub fn assign(&mut self, source: &SourceId, project: Option<&str>) -> Option<Hash> {
+        let mut draft = Draft::new(self.stamp(), TransactionKind::Assign, "Chose the project of 1 source");
+        sources::assign(&self.log, source, project, &mut draft).unwrap();
+        (!draft.events.is_empty()).then(|| self.stage(draft))
     }
 
     /// A create or an update, as the page calls for, that lists `quote` as evidence `id`.
@@ -124,7 +155,7 @@ impl World {
     pub fn edit_by_hand(&mut self, path: &str, text: Option<&str>) -> Hash {
         let base = self.page(path).and_then(|page| self.log.newest_revision(page.id).unwrap());
         let stamp = Stamp { actor: "human:test".into(), ..self.stamp() };
-        let draft = capture::as_saved(&self.log, &HandEdit::new(base, path.into(), text.map(Into::into)), stamp);
+        let draft = hand_edits::as_saved(&self.log, &HandEdit::new(base, path.into(), text.map(Into::into)), stamp);
         self.stage(draft.unwrap().unwrap())
     }
 
@@ -132,7 +163,7 @@ impl World {
     pub fn save(&mut self, path: &str, text: &str) -> Vec<Hash> {
         let base = self.page(path).and_then(|page| self.log.newest_revision(page.id).unwrap());
         let (edit, stamp) = (HandEdit::new(base, path.into(), Some(text.into())), self.stamp());
-        capture::record(&mut self.log, &[edit], "human:test", stamp).unwrap().transactions
+        hand_edits::record(&mut self.log, &[edit], "human:test", stamp).unwrap().transactions
     }
 
     pub fn mark(&mut self, source: &str, mark: Mark) -> Option<Hash> {

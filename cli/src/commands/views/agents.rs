@@ -1,7 +1,11 @@
+use lore_app::look_after::agents::uninstall::Uninstalled;
+use lore_app::look_after::agents::{AgentStatus, Installation, InstalledSkills, SkillNames};
+use lore_app::look_after::init::Initialised;
+
 use super::{Screen, View};
-use crate::app::agents::{AgentStatus, Installation, InstalledSkills, SkillNames};
-use crate::app::init::Initialised;
-use crate::commands::agents::Menu;
+
+/// The agents, numbered from 1.
+pub(in crate::commands) struct Menu<'a>(pub &'a [AgentStatus]);
 
 impl View for Initialised {
     fn show(&self, screen: &mut Screen) {
@@ -29,9 +33,10 @@ impl View for Initialised {
 impl View for Vec<AgentStatus> {
     fn show(&self, screen: &mut Screen) {
         let rows = self.iter().map(|agent| {
-            [agent.kind.into(), agent.label.into(), found(agent), skills(agent), agent.skills_directory.clone()]
+            let hooks = agent.hooks.map_or("", |has| if has { "yes" } else { "no" }).into();
+            [agent.kind.into(), agent.label.into(), found(agent), skills(agent), hooks, agent.skills_directory.clone()]
         });
-        screen.table(["Agent", "Name", "Found", "Skills", "Folder"], rows, "");
+        screen.table(["Agent", "Name", "Found", "Skills", "Hooks", "Folder"], rows, "");
         suggest_install(screen, self);
     }
 }
@@ -76,9 +81,22 @@ impl View for Vec<Installation> {
             [label.to_string(), counts(&done), target.clone()]
         });
         screen.table(["Agent", "Skills", "Folder"], rows, "Nothing was installed. See `lore agent status`.");
-        if self.iter().any(|done| !done.changes.installed.is_empty() || !done.changes.updated.is_empty()) {
+        let settings: Vec<_> = self.iter().flat_map(|done| done.settings.iter().flatten()).collect();
+        screen.list("Hooks and the MCP server were added to", &settings);
+        if !settings.is_empty()
+            || self.iter().any(|done| !done.changes.installed.is_empty() || !done.changes.updated.is_empty())
+        {
             screen.dim("Restart an agent that is running, so that it loads them.");
         }
+    }
+}
+
+impl View for Vec<Uninstalled> {
+    fn show(&self, screen: &mut Screen) {
+        let row = |Uninstalled { label, removed, left, settings, .. }: &Uninstalled| {
+            [label.to_string(), counts(&[(removed, "removed"), (left, "left")]), settings.join(", ")]
+        };
+        screen.table(["Agent", "Skills", "Settings changed"], self.iter().map(row), "Nothing was installed.");
     }
 }
 

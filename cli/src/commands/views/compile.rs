@@ -1,21 +1,22 @@
+use lore_app::add::compile::{Applied, Prepared, QuotedLines, Submitted};
+use lore_app::add::packet::RunReply;
+use lore_app::reply::json_name;
 use lore_engine::text::counted;
 
-use super::{Screen, View, left_out, minute};
-use crate::app::compile::{Applied, Prepared, Quoted, Submitted};
-use crate::app::ingest::Ingested;
-use crate::app::json_name;
-use crate::app::packet::Run;
+use super::{Screen, View, minute};
 
-impl View for Run {
+impl View for RunReply {
     fn show(&self, screen: &mut Screen) {
         screen.heading(format!("Run {} is {}", self.run_id, self.status));
         self.message.iter().for_each(|message| screen.line(message));
     }
 }
 
-impl View for Vec<Run> {
+impl View for Vec<RunReply> {
     fn show(&self, screen: &mut Screen) {
-        let row = |run: &Run| [run.run_id.clone(), run.status.into(), minute(&run.created_at), run.source_id.clone()];
+        let row = |run: &RunReply| {
+            [run.run_id.to_string(), run.status.into(), minute(&run.created_at), run.source_id.to_string()]
+        };
         screen.table(["RUN", "STATUS", "CREATED (UTC)", "SOURCE"], self.iter().map(row), "No runs yet.");
     }
 }
@@ -46,7 +47,7 @@ impl View for Prepared {
     }
 }
 
-impl View for Quoted {
+impl View for QuotedLines {
     fn show(&self, screen: &mut Screen) {
         screen.verbatim(&self.quote);
         screen.dim(format!("{}  quote_sha256 {}", self.locator, self.quote_sha256));
@@ -73,39 +74,5 @@ impl View for Applied {
             .changes
             .iter()
             .for_each(|change| screen.line(format!("  {:9} {}", json_name(change.action), change.path)));
-    }
-}
-
-impl View for Ingested {
-    fn show(&self, screen: &mut Screen) {
-        screen.diff(self.diff.as_deref().unwrap_or_default());
-        left_out(screen, "Skipped", &self.skipped);
-        left_out(screen, "Failed", &self.failed);
-        let missing = self.missing.iter().map(|file| format!("{} {}", file.source_id, file.input));
-        screen.list("Gone from the folder, but still in the wiki", missing);
-        if !self.missing.is_empty() {
-            screen.line("`lore source withdraw <id>` takes one out.");
-        }
-        let (sources, created, updated) =
-            (counted(self.sources, "source"), counted(self.pages_created, "page"), self.pages_updated);
-        let (to_create, to_update) = if self.applied { ("created", "updated") } else { ("to create", "to update") };
-        screen
-            .heading(format!("{sources}: {created} {to_create}, {updated} {to_update}, {} unchanged.", self.unchanged));
-        if self.pages_removed > 0 {
-            screen.line(format!("No source has anything left for {}.", counted(self.pages_removed, "page")));
-        }
-        self.model.iter().zip(self.tokens).for_each(|(model, tokens)| super::answer::cost(screen, model, tokens));
-        match (self.pages_created + updated > 0, self.applied) {
-            (true, true) => screen.line(format!(
-                "Read them from {}, or try `lore search`.",
-                self.root.join("wiki").join("index.md").display()
-            )),
-            (true, false) => screen.line("Nothing is written yet; --apply writes it."),
-            (false, _) => {}
-        }
-    }
-
-    fn is_failure(&self) -> bool {
-        !self.failed.is_empty()
     }
 }

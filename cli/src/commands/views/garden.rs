@@ -1,11 +1,11 @@
 use std::collections::BTreeSet;
 
-use lore_engine::text::counted;
+use lore_app::add::remember::Remembered;
+use lore_app::correct::garden::{Grown, LintFinding, Linted};
+use lore_engine::text::{counted, one_line, shorten};
 
 use super::answer::cost;
 use super::{Screen, View};
-use crate::app::garden::{Grown, LintFinding, Linted};
-use crate::app::remember::Remembered;
 
 impl View for Linted {
     fn show(&self, screen: &mut Screen) {
@@ -56,5 +56,16 @@ impl View for Grown {
 impl View for Remembered {
     fn show(&self, screen: &mut Screen) {
         screen.line(format!("Remembered on {}, as source {}.", self.page, self.source.source_id));
+        if let Some(old) = &self.replaced {
+            screen.line(format!("It takes the place of {old}."));
+        }
+        let similar = self
+            .similar
+            .iter()
+            .map(|fact| format!("{} {} {}", fact.source_id, fact.date, shorten(&one_line(&fact.text), 100)));
+        screen.list("It may contradict or repeat", similar);
+        if self.similar.iter().any(|fact| fact.source_id != self.source.source_id) {
+            screen.line("If it corrects one of them, run this again with --replaces and that id.");
+        }
     }
 }

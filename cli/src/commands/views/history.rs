@@ -1,21 +1,21 @@
+use lore_app::correct::undo::{RolledBack, Undone};
+use lore_app::find::history::{LogEntry, Replayed, TransactionDetail};
+use lore_app::share::transfer::{Exported, Imported};
 use lore_engine::text::counted;
 
 use super::{Screen, View, minute};
-use crate::app::history::{Detail, LogEntry, Replayed};
-use crate::app::transfer::{Exported, Imported};
-use crate::app::undo::{RolledBack, Undone};
 
 impl View for Vec<LogEntry> {
     fn show(&self, screen: &mut Screen) {
         let row = |entry: &LogEntry| {
             let summary = format!("{}{}", if entry.undone { "(undone) " } else { "" }, entry.summary);
-            [entry.id.short(), minute(&entry.time), entry.kind.clone(), entry.actor.clone(), summary]
+            [entry.id.short(), minute(&entry.time), entry.kind.to_string(), entry.actor.clone(), summary]
         };
         screen.table(["TRANSACTION", "TIME (UTC)", "KIND", "ACTOR", "SUMMARY"], self.iter().map(row), "No entries.");
     }
 }
 
-impl View for Detail {
+impl View for TransactionDetail {
     fn show(&self, screen: &mut Screen) {
         let entry = &self.entry;
         screen.heading(&entry.summary);
@@ -34,7 +34,7 @@ impl View for Detail {
 
 impl View for Undone {
     fn show(&self, screen: &mut Screen) {
-        let verb = self.preview.verb(screen, "Undid", "Would undo");
+        let verb = super::verb(&self.preview, screen, "Undid", "Would undo");
         screen.list(
             verb,
             self.undone.iter().zip(&self.summaries).map(|(id, summary)| format!("{} {summary}", id.short())),

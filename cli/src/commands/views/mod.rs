@@ -2,20 +2,25 @@
 
 mod agents;
 mod answer;
-mod capture;
 mod compile;
 mod garden;
 mod history;
+mod ingest;
+mod lessons;
+mod passages;
 mod sources;
 mod sync;
 mod vault;
 mod wiki;
 
+pub(super) use self::agents::Menu;
+pub(super) use self::ingest::Round;
+
+use lore_app::collect::LeftOut;
+use lore_app::reply::{Appended, Preview};
 use serde::Serialize;
 
 use super::screen::Screen;
-use crate::app::{Appended, Preview};
-use crate::collect::LeftOut;
 
 pub(super) trait View {
     fn show(&self, screen: &mut Screen);
@@ -57,12 +62,10 @@ impl View for Script {
     }
 }
 
-impl Preview {
-    /// Shows any diff, and returns `done` or `would`, whichever is true.
-    fn verb(&self, screen: &mut Screen, done: &'static str, would: &'static str) -> &'static str {
-        screen.diff(self.diff.as_deref().unwrap_or_default());
-        if self.dry_run { would } else { done }
-    }
+/// Shows any diff, and returns `done` or `would`, whichever is true.
+fn verb(preview: &Preview, screen: &mut Screen, done: &'static str, would: &'static str) -> &'static str {
+    screen.diff(preview.diff.as_deref().unwrap_or_default());
+    if preview.dry_run { would } else { done }
 }
 
 /// An ISO time, to the minute.

@@ -1,12 +1,14 @@
+use lore_app::add::bindings::Bound;
+use lore_app::add::projects::Assigned;
+use lore_app::add::sources::{AddedSource, SourcesSynced};
+use lore_app::correct::withdraw::{BriefWithdrawal, Withdrawal};
+use lore_app::find::sources::{FedPage, Impact, SourceHistory, SourceReply};
 use lore_engine::text::counted;
 use lore_projections::records::{Manifest, RunRecord, SourceRecord};
 
 use super::{Screen, View, left_out, minute};
-use crate::app::bindings::Bound;
-use crate::app::snapshots::{Added, Synced};
-use crate::app::sources::{FedPage, History, Impact, Shown, Withdrawal};
 
-impl View for Added {
+impl View for AddedSource {
     fn show(&self, screen: &mut Screen) {
         let what = match (self.source_created, self.snapshot_created) {
             (true, _) => "Added",
@@ -14,12 +16,16 @@ impl View for Added {
             _ => "Already had this snapshot of",
         };
         screen.heading(format!("{what} {}", self.source.title));
-        screen.facts([("Source", self.source.source_id.clone()), ("Snapshot", self.snapshot.snapshot_id.clone())]);
+        screen.facts([
+            ("Source", self.source.source_id.to_string()),
+            ("Snapshot", self.snapshot.snapshot_id.to_string()),
+        ]);
         left_out(screen, "Left out", &self.skipped);
+        screen.list("Not in its text", &self.left_out);
     }
 }
 
-impl View for Synced {
+impl View for SourcesSynced {
     fn is_failure(&self) -> bool {
         !self.failed.is_empty()
     }
@@ -39,6 +45,13 @@ impl View for Synced {
     }
 }
 
+impl View for Assigned {
+    fn show(&self, screen: &mut Screen) {
+        let project = self.project.as_ref().map_or("no project".into(), |name| format!("the project {name}"));
+        screen.line(format!("Put {} in {project}.", counted(self.sources.len(), "source")));
+    }
+}
+
 impl View for Bound {
     fn show(&self, screen: &mut Screen) {
         screen.line(format!("On this device, {} is at {}.", self.source_id, self.input));
@@ -47,7 +60,7 @@ impl View for Bound {
 
 impl View for Vec<Bound> {
     fn show(&self, screen: &mut Screen) {
-        let rows = self.iter().map(|bound| [bound.source_id.clone(), bound.input.clone()]);
+        let rows = self.iter().map(|bound| [bound.source_id.to_string(), bound.input.clone()]);
         screen.table(["SOURCE", "PATH"], rows, "Every source is where it was added from.");
     }
 }
@@ -62,7 +75,7 @@ impl View for Vec<SourceRecord> {
     fn show(&self, screen: &mut Screen) {
         let rows = self
             .iter()
-            .map(|source| [&source.source_id, &source.kind, &source.status, &source.title].map(String::clone));
+            .map(|source| [&*source.source_id, &source.kind, &source.status, &source.title].map(String::from));
         if console::user_attended() {
             screen.table(["SOURCE", "KIND", "STATUS", "TITLE"], rows, "No sources yet. Try `lore ingest <folder>`.");
         } else {
@@ -72,33 +85,41 @@ impl View for Vec<SourceRecord> {
     }
 }
 
-impl View for Shown {
+impl View for SourceReply {
     fn show(&self, screen: &mut Screen) {
-        let Self { source, latest, withdrawn, coverage } = self;
+        let Self { source, latest, withdrawn, coverage, project, replaced_by } = self;
         screen.heading(&source.title);
         screen.facts([
             ("Source", format!("{} ({})", source.source_id, source.kind)),
             ("From", source.canonical_uri.clone()),
-            ("Status", if *withdrawn { "withdrawn".into() } else { source.status.clone() }),
+            (
+                "Status",
+                match replaced_by {
+                    _ if *withdrawn => "withdrawn".into(),
+                    Some(successor) => format!("replaced by {successor}"),
+                    None => source.status.clone(),
+                },
+            ),
+            ("Project", project.clone().unwrap_or_else(|| "none".into())),
             ("Compiled", format!("{} of {}", coverage.compiled_parts, counted(coverage.parts, "part"))),
             ("Latest", format!("{}, {} UTC", latest.snapshot_id, minute(&latest.updated_at))),
         ]);
     }
 }
 
-impl View for History {
+impl View for SourceHistory {
     fn show(&self, screen: &mut Screen) {
         self.shown.show(screen);
         screen.line("");
-        let snapshot = |one: &Manifest| [one.snapshot_id.clone(), minute(&one.captured_at), one.media_type.clone()];
+        let snapshot = |one: &Manifest| [one.snapshot_id.to_string(), minute(&one.captured_at), one.media_type.clone()];
         screen.table(["SNAPSHOT", "TAKEN (UTC)", "TYPE"], self.snapshots.iter().map(snapshot), "");
         screen.line("");
         let run = |run: &RunRecord| {
             [
-                run.run_id.clone(),
+                run.run_id.to_string(),
                 minute(&run.applied_at),
                 run.status.clone(),
-                run.snapshot_id.clone(),
+                run.snapshot_id.to_string(),
                 run.changes.len().to_string(),
             ]
         };
@@ -120,7 +141,7 @@ impl View for Impact {
 
 impl View for Withdrawal {
     fn show(&self, screen: &mut Screen) {
-        let verb = self.preview.verb(screen, "Withdrew", "Would withdraw");
+        let verb = super::verb(&self.preview, screen, "Withdrew", "Would withdraw");
         screen.heading(format!("{verb} {} ({})", self.source.title, self.source.source_id));
         screen.list("Removed pages", &self.removed_pages);
         screen.list("Changed pages", &self.changed_pages);
@@ -129,5 +150,22 @@ impl View for Withdrawal {
             screen.heading("To review:");
             self.review.show(screen);
         }
+    }
+}
+
+impl View for BriefWithdrawal {
+    fn show(&self, screen: &mut Screen) {
+        screen.heading(format!(
+            "{} {} ({})",
+            if self.dry_run { "Would withdraw" } else { "Withdrew" },
+            self.title,
+            self.source_id
+        ));
+        for (what, pages) in
+            [("Removed", &self.removed_pages), ("Changed", &self.changed_pages), ("To review", &self.review)]
+        {
+            screen.list(&format!("{what}, {} in all", pages.count), &pages.first);
+        }
+        screen.list("Active sources with the same content, whose text stays", &self.twins.first);
     }
 }

@@ -1,19 +1,19 @@
+use lore_app::correct::purge::Purged;
+use lore_app::share::sync::remotes::{Cloned, GitState, Remote, RemoteAdded};
+use lore_app::share::sync::{SyncAction, Synced};
 use lore_engine::text::counted;
 
 use super::{Screen, View};
-use crate::app::purge::Purged;
-use crate::app::sync::remotes::{Cloned, GitState, Remote, RemoteAdded};
-use crate::app::sync::{Action, Synced};
 
 impl View for Synced {
     fn show(&self, screen: &mut Screen) {
         let (place, received, sent) =
             (format!("{}/{}", self.state.remote, self.state.branch), self.received, self.sent);
         screen.heading(match self.action {
-            Action::UpToDate => format!("Up to date with {place}."),
-            Action::Pushed => format!("Pushed to {place}."),
-            Action::FastForwarded => format!("Took in the changes from {place}."),
-            Action::Merged => format!("Merged with {place}."),
+            SyncAction::UpToDate => format!("Up to date with {place}."),
+            SyncAction::Pushed => format!("Pushed to {place}."),
+            SyncAction::FastForwarded => format!("Took in the changes from {place}."),
+            SyncAction::Merged => format!("Merged with {place}."),
         });
         if received + sent > 0 {
             screen.line(format!("Received {}, and sent {sent}.", counted(received, "transaction")));

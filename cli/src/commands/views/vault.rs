@@ -1,21 +1,23 @@
+use lore_app::add::projects::Project;
+use lore_app::find::embed::{Embedded, MeaningStatus};
+use lore_app::look_after::health::Status;
+use lore_app::look_after::init::DefaultVault;
+use lore_app::look_after::migrate::{Migrated, MigrationPlan};
+use lore_app::look_after::recover::Recovery;
+use lore_app::look_after::usage::{Heat, Stats};
+use lore_app::look_after::verify::{Rebuilt, Verified};
+use lore_app::reply::json_name;
 use lore_engine::text::counted;
 use lore_projections::reports::{Audit, Diagnostic, Validation};
 
 use super::{Screen, View};
-use crate::app::health::Status;
-use crate::app::init::DefaultVault;
-use crate::app::json_name;
-use crate::app::migrate::{Migrated, Plan};
-use crate::app::recover::Recovery;
-use crate::app::usage::{Heat, Stats};
-use crate::app::verify::{Rebuilt, Verified};
 
 fn tally(errors: usize, warnings: usize) -> String {
     format!("{}, {}", counted(errors, "error"), counted(warnings, "warning"))
 }
 
 fn findings<'a>(screen: &mut Screen, diagnostics: impl Iterator<Item = &'a Diagnostic>) {
-    for Diagnostic { path, code, severity, message } in diagnostics {
+    for Diagnostic { path, code, severity, message, .. } in diagnostics {
         screen.line(format!("{} [{code}] {path}: {message}", json_name(severity)));
     }
 }
@@ -41,13 +43,37 @@ impl View for Status {
                     counted(self.snapshots, "snapshot")
                 ),
             ),
+            ("Projects", projects(&self.projects)),
             ("Links", format!("{} ({} a page)", self.growth.links, self.growth.links_per_page)),
             ("Health", format!("{} of 100", self.growth.health)),
             ("Open runs", audit.incomplete_compile_runs.to_string()),
             ("To review", self.review.to_string()),
             ("Validation", tally(validation.errors, validation.warnings)),
             ("Audit", tally(audit.errors, audit.warnings)),
+            ("By meaning", self.meaning.as_ref().map_or("not in use; `lore embed` turns it on".into(), meaning)),
         ]);
+    }
+}
+
+fn projects(projects: &[Project]) -> String {
+    let named: Vec<_> = projects.iter().map(|project| format!("{} ({})", project.name, project.sources)).collect();
+    if named.is_empty() { "none".into() } else { named.join(", ") }
+}
+
+fn meaning(MeaningStatus { model, passages, backlog }: &MeaningStatus) -> String {
+    let waiting = if *backlog > 0 { format!(", and {backlog} that wait for `lore embed`") } else { String::new() };
+    format!("{}{waiting} ({model})", counted(*passages, "passage"))
+}
+
+impl View for Embedded {
+    fn show(&self, screen: &mut Screen) {
+        let Some(model) = &self.model else { return screen.line("Search by meaning is off.") };
+        screen.heading(format!(
+            "Search by meaning is on: {} in {:.1} s.",
+            counted(self.passages, "passage"),
+            self.seconds
+        ));
+        screen.line(format!("The model is {model}. New text is embedded as it is written."));
     }
 }
 
@@ -143,17 +169,17 @@ impl View for Stats {
             ("Cold pages", format!("{} of {}", cold(&mut self.pages.iter().map(|page| &page.heat)), self.pages.len())),
         ]);
         screen.line("");
-        let pages = self.pages.iter().map(|page| (&page.heat, &page.path, &page.title)).take(10);
-        let sources = self.sources.iter().map(|source| (&source.heat, &source.source_id, &source.title)).take(5);
+        let pages = self.pages.iter().map(|page| (&page.heat, &*page.path, &page.title)).take(10);
+        let sources = self.sources.iter().map(|source| (&source.heat, &*source.source_id, &source.title)).take(5);
         let rows = pages.chain(sources).filter(|(heat, ..)| heat.recall_count > 0);
         let rows = rows.map(|(heat, name, title)| {
-            [heat.recall_count_window.to_string(), heat.recall_count.to_string(), name.clone(), title.clone()]
+            [heat.recall_count_window.to_string(), heat.recall_count.to_string(), name.into(), title.clone()]
         });
         screen.table(["RECENT", "ALL", "PAGE OR SOURCE", "TITLE"], rows, "Nothing has been recalled yet.");
     }
 }
 
-impl View for Plan {
+impl View for MigrationPlan {
     fn show(&self, screen: &mut Screen) {
         if !self.required {
             return screen.line(format!("The vault has format {}, and needs no migration.", self.current_version));

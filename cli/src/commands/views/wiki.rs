@@ -1,24 +1,22 @@
 use std::collections::BTreeMap;
 
+use lore_app::add::import::ImportedWiki;
+use lore_app::correct::restructure::Moved;
+use lore_app::correct::review::Resolved;
+use lore_app::find::query::QueryPacket;
+use lore_app::find::review::ReviewItem;
+use lore_app::find::wiki::{Blamed, Hit, ListedPage, PageLinks};
+use lore_app::reply::json_name;
+use lore_app::share::export::ExportedWiki;
+use lore_engine::SourceId;
 use lore_engine::provenance::Reason;
 use lore_engine::text::{counted, one_line};
 
+use super::passages::summarise;
 use super::{Screen, View, left_out};
-use crate::app::bundle::{ExportedWiki, ImportedWiki};
-use crate::app::json_name;
-use crate::app::query::QueryPacket;
-use crate::app::restructure::Moved;
-use crate::app::review::{Resolved, ReviewItem};
-use crate::app::wiki::{Blamed, Hit, Listed, PageLinks};
 
 /// People read the first few candidates; agents get them all as JSON.
 const CANDIDATES_SHOWN: usize = 5;
-
-fn summarise(hit: &Hit, screen: &mut Screen) {
-    screen.heading(one_line(&hit.title));
-    screen.dim(format!("  {}  {}  score {:.1}", hit.path, hit.page_type, hit.score));
-    screen.line(format!("  {}", hit.excerpt));
-}
 
 impl View for Hit {
     fn show(&self, screen: &mut Screen) {
@@ -30,15 +28,6 @@ impl View for Hit {
             self.content_sha256
         ));
         screen.verbatim(&self.body);
-    }
-}
-
-impl View for Vec<Hit> {
-    fn show(&self, screen: &mut Screen) {
-        self.iter().for_each(|hit| summarise(hit, screen));
-        if self.is_empty() {
-            screen.line("No page matches. `lore query prepare` searches the sources too.");
-        }
     }
 }
 
@@ -59,20 +48,21 @@ impl View for QueryPacket {
             screen.dim(format!("  {}  {}", evidence.source_id, evidence.locator));
             evidence.quote.trim_matches('\n').lines().for_each(|line| screen.line(format!("  {line}")));
         }
-        let (pages, passages) =
-            (counted(self.wiki_candidates.len(), "page"), counted(self.raw_evidence.len(), "passage"));
-        let raw = if self.fallback.used {
-            format!("{passages} of the sources")
-        } else {
-            "the sources were not searched".into()
-        };
-        screen.dim(format!("{pages}; {raw} ({}). --json gives the whole packet.", self.fallback.reason));
+        let (pages, passages) = (
+            counted(self.wiki_candidates.len(), "page"),
+            counted(self.raw_evidence.len() + self.passages.len(), "passage"),
+        );
+        screen.dim(format!(
+            "{pages}; {passages} of the sources ({}). --json gives the whole packet.",
+            self.fallback.reason
+        ));
     }
 }
 
-impl View for Vec<Listed> {
+impl View for Vec<ListedPage> {
     fn show(&self, screen: &mut Screen) {
-        let rows = self.iter().map(|page| [&page.path, &page.page_type, &page.status, &page.title].map(String::clone));
+        let rows =
+            self.iter().map(|page| [&*page.path, page.page_type.as_str(), &page.status, &page.title].map(String::from));
         screen.table(["PATH", "TYPE", "STATUS", "TITLE"], rows, "No pages yet. Try `lore ingest <folder>`.");
     }
 }
@@ -80,13 +70,13 @@ impl View for Vec<Listed> {
 impl View for Vec<Blamed> {
     fn show(&self, screen: &mut Screen) {
         let row = |block: &Blamed| {
-            let cited = |source: &String| {
+            let cited = |source: &SourceId| {
                 let places = block
                     .evidence
                     .iter()
                     .filter(|item| item.source_id == *source)
                     .map(|item| format!(" {}", item.locator));
-                source.clone() + &places.take(2).collect::<String>()
+                source.to_string() + &places.take(2).collect::<String>()
             };
             let sources = block.sources.iter().map(cited).collect::<Vec<_>>().join(", ");
             [
@@ -127,7 +117,12 @@ impl View for Moved {
 impl View for Vec<ReviewItem> {
     fn show(&self, screen: &mut Screen) {
         let row = |item: &ReviewItem| {
-            [item.path.clone(), json_name(item.reason), item.source_id.clone().unwrap_or_default(), item.text.clone()]
+            [
+                item.path.clone(),
+                json_name(item.reason),
+                item.source_id.as_deref().unwrap_or_default().into(),
+                item.text.clone(),
+            ]
         };
         screen.table(["PAGE", "REASON", "SOURCE", "TEXT"], self.iter().map(row), "Nothing is flagged.");
         if self.iter().any(|item| item.reason == Reason::Diverged) {
@@ -152,10 +147,13 @@ impl View for ImportedWiki {
     fn show(&self, screen: &mut Screen) {
         screen.list("Renamed", self.renamed.iter().map(|file| format!("{} is {}", file.from, file.to)));
         left_out(screen, "Skipped", &self.skipped);
+        screen.list("Updated", &self.updated);
+        screen.list("Gone from the folder, but still in the wiki", &self.missing);
         screen.heading(format!(
-            "Imported {} and {}.",
+            "Imported {} and {}{}.",
             counted(self.pages, "page"),
-            counted(self.attachments, "attachment")
+            counted(self.attachments, "attachment"),
+            if self.updated.is_empty() { String::new() } else { format!(", and updated {}", self.updated.len()) }
         ));
     }
 }

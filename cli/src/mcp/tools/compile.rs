@@ -1,18 +1,22 @@
 //! The compile loop.
 
-use lore_engine::decide::compile::Change;
+use lore_app::add::compile::{self, CompileTarget};
+use lore_app::add::packet_budget::Budget;
+use lore_decide::compile::Change;
 use lore_engine::{Code, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::app::compile::{self, Subject};
-use crate::mcp::split::size_within;
 use crate::mcp::tool::{Call, Effect, Tool, UseCase, json};
+use crate::mcp::views::Discarded;
+
+/// Under a smaller budget, a packet comes in parts.
+const LEAST_PACKET_BYTES: usize = 12_000;
 
 /// Step 2 of compiling: open a run on a source. No page changes. Gives `run.run_id`, the source's text in
 /// `packet.input.content`, the limits in `packet.policies`, and in `packet.candidates` the pages on the same subject.
-/// A candidate with no `body` had no room; `read` it before you change it. If the reply has `more`, read all of it
+/// A `truncated` candidate has enough for an `append`; `read` it before an `update`. If the reply has `more`, read all of it
 /// before `compile_submit`. If `packet.input.part` is there, the source is long: apply this run, then prepare again
 /// for the next part.
 #[derive(Deserialize, JsonSchema)]
@@ -36,31 +40,14 @@ impl Tool for Prepare {
 impl UseCase for Prepare {
     fn run(self, call: &Call) -> Result<Value> {
         let subject = match (self.source_id, self.flagged_page) {
-            (Some(id), None) => Subject::Source { id, snapshot: None, recompile: self.recompile },
-            (None, Some(path)) => Subject::FlaggedPage(path),
+            (Some(id), None) => CompileTarget::Source { id, snapshot: None, recompile: self.recompile },
+            (None, Some(path)) => CompileTarget::FlaggedPage(path),
             _ => {
                 let next_step = "Give `source_id` or `flagged_page`";
                 return Err(Error::invalid("the arguments do not name one thing to compile", next_step));
             }
         };
-        let mut prepared = json(compile::prepare(&call.context, subject)?)?;
-        if let Some(candidates) = prepared["packet"]["candidates"].as_array_mut() {
-            abridge(candidates, call.budget / 3);
-        }
-        Ok(prepared)
-    }
-}
-
-/// Twenty whole pages would bury the source. They lose their evidence lists, and their bodies once `room` is spent.
-fn abridge(candidates: &mut [Value], mut room: usize) {
-    for candidate in candidates.iter_mut().filter_map(Value::as_object_mut) {
-        if let Some(Value::Object(front)) = candidate.get_mut("frontmatter") {
-            front.retain(|key, _| ["type", "title", "description", "aliases", "tags"].contains(&key.as_str()));
-        }
-        match size_within(&candidate.get("body"), room) {
-            Some(size) => room -= size,
-            None => _ = candidate.remove("body"),
-        }
+        json(compile::prepare(&call.context, subject, Budget::of(call.budget.max(LEAST_PACKET_BYTES))?)?)
     }
 }
 
@@ -130,7 +117,7 @@ impl Tool for Apply {
 impl UseCase for Apply {
     fn run(self, call: &Call) -> Result<Value> {
         match self.discard {
-            true => Ok(json!({"run": compile::cancel(&call.context, &self.run_id)?})),
+            true => json(Discarded { run: compile::cancel(&call.context, &self.run_id)? }),
             false => json(compile::apply(&call.context, &self.run_id)?),
         }
     }

@@ -2,20 +2,21 @@
 
 use std::path::Path;
 
+use lore_app::add::ingest::refresh::{self, Planned, RefreshRequest};
+use lore_app::add::ingest::{self, Belonging, IngestRequest, Plan};
+use lore_app::add::remember;
+use lore_app::add::sources::{self, AddRequest};
+use lore_app::collect::{self, Kind};
 use lore_engine::text::shorten;
 use lore_engine::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::app::ingest::{self, IngestRequest};
-use crate::app::remember;
-use crate::app::snapshots::{self, AddRequest};
-use crate::collect::{self, Kind};
 use crate::mcp::tool::{Call, Effect, Tool, UseCase, json};
 
 /// Keep one fact that the user asked you to remember. It is stored as a source and added, cited, to a page, at once.
-/// `search` first, and give `page` if one covers the subject. Withdrawing the returned source forgets the fact.
+/// If it corrects one of the `similar` facts in the reply, call again with `replaces`. Withdrawing the source forgets it.
 /// Secrets are refused. Makes the knowledge base if there is none.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +27,13 @@ pub(super) struct Remember {
     title: Option<String>,
     /// The path or title of the page to add it to, if that differs from `title`.
     page: Option<String>,
+    /// The `source_id` of the fact whose place it takes.
+    replaces: Option<String>,
+    /// The repository's name, if the fact holds only there.
+    project: Option<String>,
+    /// Lines that show it, each as `/absolute/path:A-B`. The fact is flagged when they change.
+    #[serde(default)]
+    cite: Vec<String>,
 }
 
 impl Tool for Remember {
@@ -36,7 +44,10 @@ impl Tool for Remember {
 
 impl UseCase for Remember {
     fn run(self, call: &Call) -> Result<Value> {
-        json(remember::remember(&call.context, &self.text, self.title, self.page, false)?)
+        let Self { text, title, page, replaces, project, cite } = self;
+        let cites = cite.into_iter().map(anchored).collect::<Result<_>>()?;
+        let request = remember::RememberRequest { text, title, page, replaces, project, cites, allow_sensitive: false };
+        json(remember::remember(&call.context, &request)?)
     }
 }
 
@@ -47,11 +58,15 @@ impl UseCase for Remember {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Ingest {
-    /// Absolute paths of files or folders, absolute globs, or URLs. Text, Markdown, HTML, PDF and DOCX are read.
+    /// Absolute paths of files or folders, absolute globs, or URLs. Text, web pages, PDF, Office files, mail and more are read.
     inputs: Vec<String>,
     /// Write the pages. Needs the user's consent.
     #[serde(default)]
     apply: bool,
+    /// The project that they belong to; by default, the name of their git repository.
+    project: Option<String>,
+    /// The id of the source that the one input is a new edition of.
+    replaces: Option<String>,
 }
 
 impl Tool for Ingest {
@@ -67,8 +82,48 @@ impl UseCase for Ingest {
             return Err(Error::invalid("`inputs` is empty", "Give at least one path or URL"));
         }
         let inputs = self.inputs.into_iter().map(anchored).collect::<Result<_>>()?;
-        let request = IngestRequest { inputs, apply: self.apply, compiler: None, allow_sensitive: false };
-        json(ingest::ingest(&call.context, &request, &|_, _| {})?)
+        let project = self.project.map_or(Belonging::ByRepository, Belonging::In);
+        let request = IngestRequest { inputs, project, replaces: self.replaces, ..IngestRequest::default() };
+        finish(ingest::plan(&call.context, &request, &|done, total| call.note_progress(done, total))?, self.apply)
+    }
+}
+
+/// A plan is stored in one step, so a call that is cancelled leaves nothing behind.
+fn finish(plan: Plan, apply: bool) -> Result<Value> {
+    json(if apply { plan.apply()? } else { plan.preview()? })
+}
+
+/// Look again at every folder, file and URL that was ingested on this device, for new, changed, moved and missing
+/// files. Without `apply` it only gives the `diff`; show that, and call again with `apply` once the user agrees.
+/// `outdated` lists the facts whose cited lines have changed.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Refresh {
+    /// Write the changes. Needs the user's consent.
+    #[serde(default)]
+    apply: bool,
+    /// Also withdraw the sources whose files are gone.
+    #[serde(default)]
+    prune: bool,
+}
+
+impl Tool for Refresh {
+    const NAME: &str = "refresh";
+    const TITLE: &str = "Catch up with changed files";
+    const EFFECT: Effect = Effect::Rewrites;
+    const IS_OPEN_WORLD: bool = true;
+}
+
+impl UseCase for Refresh {
+    fn run(self, call: &Call) -> Result<Value> {
+        let request = RefreshRequest { prune: self.prune, ..RefreshRequest::default() };
+        match refresh::plan(&call.context, &request, &|done, total| call.note_progress(done, total))? {
+            Planned::Idle(mut reply) => {
+                reply.applied = self.apply;
+                json(reply)
+            }
+            Planned::Plan(plan) => finish(*plan, self.apply),
+        }
     }
 }
 
@@ -83,6 +138,8 @@ pub(super) struct AddSource {
     text: Option<String>,
     /// A name to find it by later. Give one with `text`.
     title: Option<String>,
+    /// The repository's name, if it concerns only that one.
+    project: Option<String>,
 }
 
 impl Tool for AddSource {
@@ -99,8 +156,15 @@ impl UseCase for AddSource {
             (None, Some(text)) => (text, Some(Kind::Text)),
             _ => return Err(Error::invalid("the arguments do not name one source", "Give `location` or `text`")),
         };
-        let request = AddRequest { input, kind, title: self.title, revision: None, allow_sensitive: false };
-        json(snapshots::add(&call.context, request)?)
+        let request = AddRequest {
+            input,
+            kind,
+            title: self.title,
+            revision: None,
+            allow_sensitive: false,
+            project: self.project.map(Belonging::In),
+        };
+        json(sources::add(&call.context, request)?)
     }
 }
 

@@ -5,23 +5,27 @@ mod keep;
 mod read;
 mod tend;
 
-use super::tool::Entry;
+use super::tool::ToolEntry;
 
-pub(super) fn all() -> Vec<Entry> {
+pub(super) fn all() -> Vec<ToolEntry> {
     vec![
-        Entry::of::<read::Query>(),
-        Entry::of::<read::Search>(),
-        Entry::of::<read::Read>(),
-        Entry::of::<read::List>(),
-        Entry::of::<keep::Remember>(),
-        Entry::of::<keep::Ingest>(),
-        Entry::of::<keep::AddSource>(),
-        Entry::of::<compile::Prepare>(),
-        Entry::of::<compile::Submit>(),
-        Entry::of::<compile::Apply>(),
-        Entry::of::<tend::History>(),
-        Entry::of::<tend::WithdrawPreview>(),
-        Entry::of::<tend::Withdraw>(),
-        Entry::of::<tend::Lint>(),
+        ToolEntry::of::<read::Context>(),
+        ToolEntry::of::<read::Brief>(),
+        ToolEntry::of::<read::Query>(),
+        ToolEntry::of::<read::Search>(),
+        ToolEntry::of::<read::Read>(),
+        ToolEntry::of::<read::List>(),
+        ToolEntry::of::<keep::Remember>(),
+        ToolEntry::of::<keep::Ingest>(),
+        ToolEntry::of::<keep::Refresh>(),
+        ToolEntry::of::<keep::AddSource>(),
+        ToolEntry::of::<compile::Prepare>(),
+        ToolEntry::of::<compile::Submit>(),
+        ToolEntry::of::<compile::Apply>(),
+        ToolEntry::of::<tend::History>(),
+        ToolEntry::of::<tend::WithdrawPreview>(),
+        ToolEntry::of::<tend::Withdraw>(),
+        ToolEntry::of::<tend::Undo>(),
+        ToolEntry::of::<tend::Lint>(),
     ]
 }

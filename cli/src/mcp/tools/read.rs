@@ -2,33 +2,122 @@
 
 use std::num::NonZeroU32;
 
+use lore_app::add::compile;
+use lore_app::find::context::{self, ContextRequest};
+use lore_app::find::filters::Filters;
+use lore_app::find::query::{self, Fallback, QueryRequest};
+use lore_app::find::search::{self, SearchRequest};
+use lore_app::find::{brief, review, sources, wiki};
+use lore_app::reply::json_name;
 use lore_engine::text::names;
 use lore_engine::{Error, Result};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::app::query::{self, Fallback, QueryRequest};
-use crate::app::{compile, review, sources, wiki};
-use crate::mcp::tool::{Call, Effect, Tool, UseCase, json, json_without};
+use crate::mcp::tool::{Call, Effect, Tool, UseCase, json};
+use crate::mcp::views::{Hits, WholePage};
 
 const DEFAULT_HITS: u32 = 8;
 
-/// Gather what the knowledge base knows about a question. Start here to answer one.
-///
-/// `wiki_candidates` are settled pages, best first. A `[^id]` in a body cites the item of `frontmatter.lore.evidence`
-/// with that id, which names a source and its lines. A page marked `truncated` holds only its best passages; `read`
-/// gives it all. Text under `review` may be outdated or withdrawn: say so if you use it. `raw_evidence` is lines of
-/// sources, added when pages fall short: present it as unreviewed. Cite the page's path, or the source's title and
-/// locator, for each claim. If both lists are empty, say that nothing is known. `omitted` counts what had no room;
-/// `search` finds those pages. Which pages were returned is counted on this device.
+/// Adds the filters to a tool's arguments. Serde cannot both flatten a struct and refuse unknown fields.
+macro_rules! with_filters {
+    ($(#[$about:meta])* struct $name:ident { $($fields:tt)* }) => {
+        $(#[$about])*
+        #[derive(Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub(super) struct $name {
+            $($fields)*
+            /// Only this project, which is a repository's name, and what belongs to none.
+            project: Option<String>,
+            /// Only what has this tag.
+            tag: Option<String>,
+            /// Only what is dated this day or later, such as 2026-01-31.
+            since: Option<String>,
+            /// Only what is in this folder, or matches this glob.
+            #[serde(rename = "in")]
+            within: Option<String>,
+            /// Also what is stale, replaced or unreviewed.
+            #[serde(default)]
+            include_inactive: bool,
+        }
+
+        impl $name {
+            fn take_filters(&mut self) -> Filters {
+                let (project, tag, since, within) = (self.project.take(), self.tag.take(), self.since.take(), self.within.take());
+                Filters { project, tag, since, within, include_inactive: self.include_inactive }
+            }
+        }
+    };
+}
+
+/// Get a project's decisions, recent facts and main pages. Call it at the start of a task, unless you were given them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Query {
-    /// In plain words. Matching is by word, not by meaning, so try synonyms if nothing is found.
-    question: String,
-    /// When to add lines of sources. By default, when the pages fall short.
-    raw_evidence: Option<Fallback>,
+pub(super) struct Brief {
+    /// A repository's name; by default, that of the folder that this server was started in.
+    project: Option<String>,
+    /// The most bytes that the reply may take; 4,000 by default.
+    budget: Option<usize>,
+}
+
+impl Tool for Brief {
+    const NAME: &str = "brief";
+    const TITLE: &str = "Get a project's brief";
+    const EFFECT: Effect = Effect::Reads;
+}
+
+impl UseCase for Brief {
+    fn run(self, call: &Call) -> Result<Value> {
+        json(brief::brief(&call.context, self.project.as_deref(), self.budget.unwrap_or(brief::DEFAULT_BYTES))?)
+    }
+}
+
+with_filters! {
+    /// Get the passages that answer a question, from the wiki and from every line of its sources. Start here.
+    ///
+    /// Each passage stands alone; cite its `file` and `locator`. One with a `state` may be out of date: say so if you use it.
+    /// `confidence` tells how much of the question's wording the best passage has, and not that it holds the answer. With
+    /// `none`, say that nothing is known. For the lines around a passage, call `read` with its `source_id`. What was returned
+    /// is counted on this device.
+    struct Context {
+        /// In plain words. Matching may be by words alone, so try synonyms if nothing is found.
+        question: String,
+        /// The most bytes that the reply may take; 6,000 by default.
+        budget: Option<usize>,
+    }
+}
+
+impl Tool for Context {
+    const NAME: &str = "context";
+    const TITLE: &str = "Get the passages that answer a question";
+    const EFFECT: Effect = Effect::Reads;
+}
+
+impl UseCase for Context {
+    fn run(mut self, call: &Call) -> Result<Value> {
+        let filters = self.take_filters();
+        let budget = self.budget.unwrap_or(context::DEFAULT_BYTES.min(call.budget));
+        let request = ContextRequest { question: self.question, budget, filters, track: true };
+        json(context::context(&call.context, &request)?)
+    }
+}
+
+with_filters! {
+    /// Gather whole pages on a question, with their evidence, where `context` gives too little.
+    ///
+    /// `wiki_candidates` are settled pages, best first. A `[^id]` in a body cites the item of `frontmatter.lore.evidence`
+    /// with that id, which names a source and its lines. A page marked `truncated` holds only its best passages; `read`
+    /// gives it all. Text under `review` may be outdated or withdrawn: say so if you use it. `raw_evidence` is lines of
+    /// sources, added when pages fall short, and `passages` has more: present those as unreviewed. Cite the page's path, or the source's title and
+    /// locator, for each claim. If all are empty, say that nothing is known. `omitted` counts what had no room;
+    /// `search` finds those pages. Which pages were returned is counted on this device.
+    struct Query {
+        /// In plain words. Matching may be by words alone, so try synonyms if nothing is found.
+        question: String,
+        /// When to add lines of sources. By default, when the pages fall short.
+        raw_evidence: Option<Fallback>,
+    }
 }
 
 impl Tool for Query {
@@ -38,27 +127,29 @@ impl Tool for Query {
 }
 
 impl UseCase for Query {
-    fn run(self, call: &Call) -> Result<Value> {
+    fn run(mut self, call: &Call) -> Result<Value> {
+        let filters = self.take_filters();
         // The packet repeats the question, which must not crowd out the answer.
         let budget = Some(call.budget.max(2 * json!(self.question).to_string().len()));
-        let Self { question, raw_evidence: fallback } = self;
-        let request = QueryRequest { question, fallback, wiki_limit: None, raw_limit: None, track: true, budget };
+        let Self { question, raw_evidence: fallback, .. } = self;
+        let request =
+            QueryRequest { question, fallback, wiki_limit: None, raw_limit: None, filters, track: true, budget };
         json(query::prepare(&call.context, request)?)
     }
 }
 
-/// Find pages by their words, titles, aliases and tags. Gives each page's path, title and an excerpt, best first;
-/// `read` gives its text. If `has_more_hits`, raise `limit` to see the rest.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Search {
-    /// Words to look for. Nothing in them is syntax, except that `#tag` lifts pages with that tag.
-    query: String,
-    /// The most pages to give; 8 by default.
-    limit: Option<NonZeroU32>,
-    /// Also find stale and superseded pages.
-    #[serde(default)]
-    include_inactive: bool,
+with_filters! {
+    /// Find pages by their words, titles, aliases and tags, and a source's page by any of its lines. Gives each page's path, title and an excerpt, best first;
+    /// `read` gives its text. If `has_more_hits`, raise `limit` to see the rest.
+    struct Search {
+        /// Words to look for. Nothing in them is syntax, except that `#tag` lifts pages with that tag.
+        query: String,
+        /// The most pages to give; 8 by default.
+        limit: Option<NonZeroU32>,
+        /// Find only the string itself.
+        #[serde(default)]
+        exact: bool,
+    }
 }
 
 impl Tool for Search {
@@ -68,13 +159,15 @@ impl Tool for Search {
 }
 
 impl UseCase for Search {
-    fn run(self, call: &Call) -> Result<Value> {
+    fn run(mut self, call: &Call) -> Result<Value> {
+        let filters = self.take_filters();
         let limit = self.limit.map_or(DEFAULT_HITS, NonZeroU32::get);
-        let found = query::search(&call.context, &self.query, limit.saturating_add(1), self.include_inactive)?;
+        let found = search::search(
+            &call.context,
+            &SearchRequest { words: self.query, limit: limit as usize + 1, filters, share: None, exact: self.exact },
+        )?;
         let has_more_hits = found.len() > limit as usize;
-        let brief = |hit| json_without(hit, &["body", "frontmatter", "content_sha256"]);
-        let hits = found.into_iter().take(limit as usize).map(brief).collect::<Result<Vec<_>>>()?;
-        Ok(json!({"hits": hits, "has_more_hits": has_more_hits}))
+        json(Hits { hits: found.into_iter().take(limit as usize).map(Into::into).collect(), has_more_hits })
     }
 }
 
@@ -109,7 +202,7 @@ impl UseCase for Read {
     fn run(self, Call { context, .. }: &Call) -> Result<Value> {
         match self {
             Self { page: Some(page), blame: false, at, source_id: None, snapshot_id: None, locator: None } => {
-                json_without(wiki::show(context, &page, at.as_deref())?, &["score", "match_fields", "excerpt"])
+                json(WholePage::from(wiki::show(context, &page, at.as_deref())?))
             }
             Self { page: Some(page), blame: true, at: None, source_id: None, snapshot_id: None, locator: None } => {
                 json(wiki::blame(context, &page)?)
@@ -153,23 +246,46 @@ impl Tool for List {
 
 impl UseCase for List {
     fn run(self, Call { context, .. }: &Call) -> Result<Value> {
-        let mut listed = match self.what {
-            Listed::Pages => json(wiki::list(context)?),
-            Listed::Sources => json(sources::list(context)?),
-            Listed::Runs => json(compile::list(context)?),
-            Listed::Flags => json(review::list(context)?),
-        }?;
-        if let Some((items, wanted)) = listed.as_array_mut().zip(self.containing.as_deref().map(names::fold)) {
-            // A file's path is stored as a URI.
-            let has_it = |text: &str| {
+        let wanted = self.containing.as_deref().map(names::fold);
+        // A file's path is stored as a URI.
+        let has_it = |fields: &[&str]| {
+            let Some(wanted) = &wanted else { return true };
+            fields.iter().any(|text| {
                 let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy();
-                [text, &decoded].iter().any(|form| names::fold(form).contains(&wanted))
-            };
-            let matches = |item: &Value| {
-                item.as_object().is_some_and(|fields| fields.values().filter_map(Value::as_str).any(has_it))
-            };
-            items.retain(matches);
+                [text, &*decoded].iter().any(|form| names::fold(form).contains(wanted))
+            })
+        };
+        match self.what {
+            Listed::Pages => json_of_those(wiki::list(context)?, |page| {
+                has_it(&[&page.path, &page.title, page.page_type.as_str(), &page.status])
+            }),
+            Listed::Sources => json_of_those(sources::list(context)?, |source| {
+                has_it(&[
+                    &source.source_id,
+                    &source.kind,
+                    &source.canonical_uri,
+                    &source.title,
+                    &source.status,
+                    &source.created_at,
+                ])
+            }),
+            Listed::Runs => json_of_those(compile::list(context)?, |run| {
+                let message = run.message.as_deref().unwrap_or_default();
+                has_it(&[&run.run_id, run.status, &run.source_id, &run.snapshot_id, &run.created_at, message])
+            }),
+            Listed::Flags => json_of_those(review::list(context)?, |flag| {
+                has_it(&[
+                    &flag.path,
+                    &json_name(flag.reason),
+                    &flag.text,
+                    flag.source_id.as_deref().unwrap_or_default(),
+                ])
+            }),
         }
-        Ok(listed)
     }
+}
+
+fn json_of_those<T: Serialize>(mut items: Vec<T>, is_wanted: impl Fn(&T) -> bool) -> Result<Value> {
+    items.retain(is_wanted);
+    json(items)
 }

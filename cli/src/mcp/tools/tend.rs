@@ -1,13 +1,14 @@
 //! Tracing changes, taking sources back, and finding what needs care.
 
+use lore_app::correct::{garden, undo, withdraw};
+use lore_app::find::history::{self, LogRequest, TransactionDetail};
 use lore_engine::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::app::history::{self, LogRequest};
-use crate::app::{garden, sources};
-use crate::mcp::tool::{Call, Effect, Tool, UseCase, json, json_without};
+use crate::mcp::tool::{Call, Effect, Tool, UseCase, json};
+use crate::mcp::views::{EntryWithDiff, LintReply};
 
 const DEFAULT_ENTRIES: usize = 20;
 
@@ -40,7 +41,8 @@ impl UseCase for History {
                 json(history::log(context, LogRequest { limit, page, source, ..LogRequest::default() })?)
             }
             Self { transaction: Some(id), page: None, source_id: None, .. } => {
-                json_without(history::show(context, &id)?, &["events"])
+                let TransactionDetail { entry, diff, .. } = history::show(context, &id)?;
+                json(EntryWithDiff { entry, diff })
             }
             _ => Err(Error::invalid("`transaction` cannot be filtered", "Give it without `page` and `source_id`")),
         }
@@ -65,13 +67,13 @@ impl Tool for WithdrawPreview {
 
 impl UseCase for WithdrawPreview {
     fn run(self, call: &Call) -> Result<Value> {
-        json(sources::withdraw(&call.context, &self.source_id, true)?)
+        json(withdraw::withdraw(&call.context, &self.source_id, true)?)
     }
 }
 
 /// Take a source back, or forget a remembered fact. Text that only it supported leaves every page, and text from
 /// other sources stays. Call it only once the user has seen `withdraw_preview` and agreed. The user's own file is not
-/// touched. The bytes stay in the log, so it does not erase a secret, and `lore undo` in a terminal reverses it.
+/// touched. The bytes stay in the log, so it does not erase a secret, and `undo` reverses it.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Withdraw {
@@ -87,7 +89,34 @@ impl Tool for Withdraw {
 
 impl UseCase for Withdraw {
     fn run(self, call: &Call) -> Result<Value> {
-        json(sources::withdraw(&call.context, &self.source_id, false)?)
+        json(withdraw::withdraw(&call.context, &self.source_id, false)?)
+    }
+}
+
+/// Take back one change, by the `transaction` in its reply or an `id` from `history`. Call it with `dry_run` first, and
+/// without once the user has seen the `diff` and agreed. On `conflict`, later work has changed the same text.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Undo {
+    /// Its id, or a unique prefix of that.
+    transaction: String,
+    /// Only give the diff.
+    #[serde(default)]
+    dry_run: bool,
+    /// First undo the later work that is in the way.
+    #[serde(default)]
+    cascade: bool,
+}
+
+impl Tool for Undo {
+    const NAME: &str = "undo";
+    const TITLE: &str = "Undo a change";
+    const EFFECT: Effect = Effect::Rewrites;
+}
+
+impl UseCase for Undo {
+    fn run(self, call: &Call) -> Result<Value> {
+        json(undo::undo(&call.context, Some(&self.transaction), self.cascade, self.dry_run)?)
     }
 }
 
@@ -105,6 +134,6 @@ impl Tool for Lint {
 
 impl UseCase for Lint {
     fn run(self, call: &Call) -> Result<Value> {
-        json_without(garden::lint(&call.context, false, false, &|_, _| {})?, &["fixed"])
+        json(LintReply { findings: garden::lint(&call.context, false, false, &|_, _| {})?.reply.findings })
     }
 }

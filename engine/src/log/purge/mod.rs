@@ -4,18 +4,17 @@
 
 pub(crate) mod letters;
 mod record;
-pub(crate) mod strings;
 
 use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
-pub use record::Purge;
 pub(super) use record::Purges;
-pub(crate) use record::{FILLER, Fingerprint, LettersPrint, Masks, fill};
+pub use record::{FILLER, Purge};
+pub(crate) use record::{Fingerprint, LettersPrint, Masks, fill};
 
 use super::{Event, Log, Transaction, blob};
-use crate::text::decode;
+use crate::text::every_reading;
 use crate::{Code, Error, Hash, Result, packed};
 
 /// A stand-in can be masked in its turn, though only until the commit.
@@ -33,7 +32,7 @@ impl<E: Event> Log<E> {
         self.purges.records.keys().copied()
     }
 
-    pub(crate) fn purges(&self) -> impl Iterator<Item = &Purge> {
+    pub fn purges(&self) -> impl Iterator<Item = &Purge> {
         self.purges.records.values().map(|(purge, _)| purge)
     }
 
@@ -69,10 +68,9 @@ impl<E: Event> Log<E> {
         if self.purges().all(|purge| purge.secret.is_none()) {
             return false;
         }
-        let is_in = |bytes: &[u8]| {
-            let decoded =
-                str::from_utf8(bytes).map_or(true, |text| text.contains('\0')).then(|| decode(bytes)).flatten();
-            !self.purged_secrets_in(decoded.as_deref().map_or(bytes, str::as_bytes)).is_empty()
+        let is_in = |bytes: &[u8]| match str::from_utf8(bytes) {
+            Ok(text) if !text.contains('\0') => !self.purged_secrets_in(bytes).is_empty(),
+            _ => !self.purged_secrets_in(every_reading(bytes).as_bytes()).is_empty(),
         };
         let mut is_found = is_in(bytes);
         packed::each_part(bytes, |_, plain, _| is_found = is_found || is_in(plain));
@@ -186,7 +184,9 @@ impl<E: Event> Log<E> {
         for name in self.purges.masks.blobs().filter(|name| left.contains(name)).collect::<Vec<_>>() {
             let shown = self.shown(name)?;
             // The stand-ins in between are about to go.
-            self.store.staged.blobs.extend((shown != name).then(|| (name, blob::pack_stand_in(name, shown))));
+            if shown != name {
+                self.store.staged.blobs.insert(name, blob::pack_stand_in(name, shown));
+            }
             left.insert(shown);
         }
         self.store.staged.blobs.retain(|hash, _| left.contains(hash));

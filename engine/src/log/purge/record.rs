@@ -6,12 +6,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::letters::Alphabet;
-use super::strings;
-use crate::log::{FORMAT, Header, Store, frame};
-use crate::{Error, Hash, Result};
+use crate::log::{Header, Layout, Store, frame, strings};
+use crate::{Error, Hash, Result, SourceId};
 
-/// Legal in a path, in YAML, in Markdown and in any encoding.
-pub(crate) const FILLER: u8 = b'x';
+/// Of a purge record. A record of any other format is from a newer release.
+const RECORD_FORMAT: u32 = 5;
+/// Purged bytes become this one, which is legal in a path, in YAML, in Markdown and in any encoding.
+pub const FILLER: u8 = b'x';
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Purge {
@@ -21,7 +22,7 @@ pub struct Purge {
     pub(crate) secret: Option<Fingerprint>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) letters: Option<LettersPrint>,
-    pub(crate) source: Option<String>,
+    pub source: Option<SourceId>,
     /// The transaction that announced it. What follows that is not the source's purged past.
     pub(crate) transaction: Option<Hash>,
 }
@@ -32,7 +33,7 @@ struct Mask {
     ranges: Vec<(u32, u32)>,
 }
 
-/// Enough to know a secret when it is met again, and too little to give it away.
+/// It holds enough to know a secret when it is met again, and too little to give the secret away.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
     length: u32,
@@ -42,7 +43,7 @@ pub(crate) struct Fingerprint {
     hash: Hash,
 }
 
-/// The same for its letters alone, which finds it in any other form.
+/// A fingerprint of a secret's letters alone, which finds the secret in any other form.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LettersPrint {
     pub print: Fingerprint,
@@ -86,7 +87,13 @@ impl Masks {
             let ranges = self.0.entry(blob).or_default();
             ranges.extend(added);
             ranges.sort_unstable();
-            ranges.dedup_by(|next, last| (next.0 <= last.1).then(|| last.1 = last.1.max(next.1)).is_some());
+            ranges.dedup_by(|next, last| {
+                let touches = next.0 <= last.1;
+                if touches {
+                    last.1 = last.1.max(next.1);
+                }
+                touches
+            });
         }
     }
 
@@ -124,7 +131,7 @@ impl Purge {
             (!ranges.is_empty()).then_some(Mask { blob, ranges })
         });
         Self {
-            format: FORMAT,
+            format: RECORD_FORMAT,
             vault,
             masks: masks.collect(),
             secret: None,
@@ -138,9 +145,9 @@ impl Purge {
         self.masks.len()
     }
 
-    /// `None` if the payload is not a record of this format.
+    /// Returns `None` if the payload is not a record of this format.
     pub(in crate::log) fn read(payload: &[u8]) -> Option<Self> {
-        rmp_serde::from_slice(payload).ok().filter(|_| Header::format_of(payload) == Some(FORMAT))
+        rmp_serde::from_slice(payload).ok().filter(|_| Header::format_of(payload) == Some(RECORD_FORMAT))
     }
 
     pub(super) fn framed(&self) -> Result<Vec<u8>> {
@@ -221,11 +228,11 @@ impl Purges {
     }
 
     /// Masks a new body's own words, such as its actor, which no one could reword. Returns whether it had to.
-    pub(in crate::log) fn mask_body(&self, body: &mut [u8]) -> bool {
+    pub(in crate::log) fn mask_body(&self, body: &mut [u8], layout: Layout) -> bool {
         if self.secrets_in(body).is_empty() {
             return false;
         }
-        let found = strings::found_in(body, |text| self.secrets_in(text));
+        let found = strings::found_in(body, layout, |text| self.secrets_in(text));
         found.into_iter().for_each(|range| fill(body, range));
         true
     }

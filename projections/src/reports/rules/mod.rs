@@ -1,0 +1,155 @@
+//! The one table of rules. `validate`, `audit`, `lint`, `status` and the dashboard each show some of its rows.
+
+mod duplicates;
+mod evidence;
+mod form;
+mod links;
+mod upkeep;
+
+use std::cell::OnceCell;
+
+use evidence::{Flaw, flawed};
+use lore_engine::state::device::DeviceRun;
+use lore_engine::{Result, Timestamp, VaultLog, profile};
+
+use self::Reporter::{Audit, Lint, Validate};
+use super::Severity::{self, Error, Warning};
+use super::{Depth, Diagnostic, Survey, Surveyed};
+use crate::disk::Disk;
+
+const RULES: &[Rule] = &[
+    rule("missing_path", Error, &[Validate], form::missing_settings),
+    rule("invalid_yaml", Error, &[Validate], form::invalid_yaml),
+    rule("invalid_json_schema", Error, &[Validate], form::invalid_json),
+    rule("invalid_frontmatter", Warning, &[Validate], form::invalid_front_matter),
+    rule("missing_frontmatter", Warning, &[Validate], form::missing_front_matter),
+    rule("invalid_concept", Warning, &[Validate], form::missing_type),
+    rule("broken_link", Warning, &[Validate, Lint], links::broken).when(|on| on.check_broken_links),
+    rule("orphan_page", Warning, &[Audit, Lint], links::orphans).when(|on| on.check_orphan_pages),
+    rule("no_backlinks", Warning, &[Lint], links::without_backlinks).when(|on| on.check_orphan_pages),
+    rule("superseded_target_missing", Warning, &[Audit], links::missing_successors),
+    rule("supersedes_target_missing", Warning, &[Audit], links::missing_predecessors),
+    rule("duplicate_concept_id", Warning, &[Audit], duplicates::ids),
+    rule("duplicate_merge_key", Warning, &[Audit], duplicates::merge_keys),
+    rule("duplicate_page_content", Warning, &[Audit], duplicates::bodies).when(|on| on.check_duplicate_pages),
+    rule("duplicate_title", Warning, &[Audit, Lint], duplicates::titles)
+        .when(|on| on.check_duplicate_pages)
+        .in_lint_as("likely_duplicate"),
+    rule("missing_evidence", Warning, &[Audit], evidence::missing).when(|on| on.require_evidence_for_active_pages),
+    rule("evidence_source_missing", Error, &[Audit], |vault| flawed(vault, Flaw::SourceMissing)),
+    rule("evidence_snapshot_missing", Error, &[Audit], |vault| flawed(vault, Flaw::SnapshotMissing)),
+    rule("evidence_locator_invalid", Error, &[Audit], |vault| flawed(vault, Flaw::BadLocator)),
+    rule("evidence_checksum_mismatch", Error, &[Audit], |vault| flawed(vault, Flaw::BadHash)),
+    rule("evidence_undone", Warning, &[Audit], |vault| flawed(vault, Flaw::Undone)),
+    rule("evidence_not_imported", Warning, &[Audit], |vault| flawed(vault, Flaw::NotImported)),
+    rule("evidence_not_latest", Warning, &[Audit], |vault| flawed(vault, Flaw::NotLatest)),
+    rule("evidence_source_tombstoned", Warning, &[Audit], |vault| flawed(vault, Flaw::Tombstoned)),
+    rule("evidence_purged", Warning, &[Audit], |vault| flawed(vault, Flaw::Purged)),
+    rule("uncompiled_latest_snapshot", Warning, &[Audit], upkeep::uncompiled_sources)
+        .when(|on| on.check_uncompiled_latest_snapshots),
+    rule("stale_source", Warning, &[Audit], upkeep::stale_sources),
+    rule("incomplete_compile_run", Warning, &[Audit], upkeep::stale_runs),
+    rule("stale_page", Warning, &[Lint], upkeep::stale_pages),
+];
+
+/// `audit` includes the report of `validate`, and `status` gives the totals of both.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reporter {
+    Validate,
+    Audit,
+    Lint,
+}
+
+type Check = fn(&Inspection) -> Result<Vec<Problem>>;
+
+struct Rule {
+    code: &'static str,
+    lint_code: &'static str,
+    severity: Severity,
+    reports: &'static [Reporter],
+    is_on: fn(&profile::AuditSettings) -> bool,
+    check: Check,
+}
+
+const fn rule(code: &'static str, severity: Severity, reports: &'static [Reporter], check: Check) -> Rule {
+    Rule { code, lint_code: code, severity, reports, is_on: |_| true, check }
+}
+
+impl Rule {
+    /// Names the setting that turns the rule off, in every report.
+    const fn when(self, is_on: fn(&profile::AuditSettings) -> bool) -> Self {
+        Self { is_on, ..self }
+    }
+
+    const fn in_lint_as(self, lint_code: &'static str) -> Self {
+        Self { lint_code, ..self }
+    }
+}
+
+/// One place where a rule is broken.
+#[derive(Clone)]
+struct Problem {
+    path: String,
+    message: String,
+    target: Option<String>,
+}
+
+impl Problem {
+    fn at(path: &str, message: impl Into<String>) -> Self {
+        Self { path: path.into(), message: message.into(), target: None }
+    }
+
+    fn with_target(self, target: &str) -> Self {
+        Self { target: Some(target.into()), ..self }
+    }
+}
+
+/// All that a rule may look at.
+pub struct Inspection<'a> {
+    log: &'a VaultLog,
+    disk: &'a Disk,
+    pub(super) survey: &'a Survey,
+    settings: profile::AuditSettings,
+    now: Timestamp,
+    pub(super) depth: Depth<'a>,
+    pub(super) open_runs: &'a [DeviceRun],
+    /// Evidence is examined once, for all the rules about it.
+    flaws: OnceCell<Vec<(Flaw, Problem)>>,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn new(
+        log: &'a VaultLog,
+        disk: &'a Disk,
+        survey: &'a Survey,
+        settings: profile::AuditSettings,
+        now: Timestamp,
+    ) -> Self {
+        Self { log, disk, survey, settings, now, depth: Depth::Quick, open_runs: &[], flaws: OnceCell::new() }
+    }
+
+    /// What the rules of one report find, by path and then code.
+    pub(super) fn run(&self, report: Reporter) -> Result<Vec<Diagnostic>> {
+        let mut found = Vec::new();
+        for rule in RULES.iter().filter(|rule| rule.reports.contains(&report) && (rule.is_on)(&self.settings)) {
+            let code = if report == Lint { rule.lint_code } else { rule.code };
+            for Problem { path, message, target } in (rule.check)(self)? {
+                found.push(Diagnostic { path, code, severity: rule.severity, message, target });
+            }
+        }
+        found.sort();
+        found.dedup();
+        Ok(found)
+    }
+
+    /// A problem for each page that `message` has something to say about.
+    fn pages_where<M: Into<String>>(&self, message: impl Fn(&Surveyed) -> Option<M>) -> Result<Vec<Problem>> {
+        let problem = |page: &Surveyed| Some(Problem::at(&page.listing.path, message(page)?));
+        Ok(self.survey.pages.iter().filter_map(problem).collect())
+    }
+}
+
+/// Whether `lint` reports what `validate` or `audit` reports under `code`.
+pub fn is_also_in_lint(code: &str) -> bool {
+    RULES.iter().any(|rule| rule.code == code && rule.reports.contains(&Lint))
+}

@@ -1,0 +1,314 @@
+//! BM25 for the passages of one segment, and for the pages and sources that they are of.
+//!
+//! Stock ranking counts deleted documents, and so depends on the index's history. This counts live ones only and sums
+//! in a fixed order, so a rebuilt index ranks alike.
+
+use std::ops::Range;
+
+use lore_engine::Result;
+use lore_projections::search::{Class, Field, Lengths, Segment};
+
+use crate::weights::WEIGHTS;
+
+/// Two words count as a phrase when the second is within this many terms after the first.
+const PHRASE_REACH: u32 = 3;
+/// The fields of a head, each with its bit among a page's `match_fields`.
+const HEAD_FIELDS: [(Field, u8); 4] =
+    [(Field::Title, 1), (Field::Tags, 2), (Field::Description, 4), (Field::FileName, 1)];
+/// Those of its title and its tags.
+pub(crate) const NAME_BITS: u8 = 3;
+pub(crate) const BODY_BIT: u8 = 8;
+
+/// Sums over all segments. Text that only repeats other text is left out, or it would make its own words commoner.
+#[derive(Default)]
+pub(crate) struct Census {
+    pub passages: u64,
+    pub files: u64,
+    passage_terms: u64,
+    body_terms: u64,
+    head_terms: [u64; 4],
+    heads_with: [u64; 4],
+}
+
+/// How many passages, and how many pages and sources, have a word or a phrase.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Holders {
+    pub passages: u64,
+    pub files: u64,
+}
+
+/// The totals of one page or source.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct FileTally {
+    pub score: f32,
+    /// The weight of the words that it has.
+    pub covered: f32,
+    /// How many of its title's terms the question has.
+    pub title_terms: u32,
+    /// A bit for each field that matched.
+    pub fields: u8,
+    frequency: f32,
+    length: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PassageTally {
+    pub doc: u32,
+    pub group: u32,
+    pub score: f32,
+    /// The weight of the words that it has, with its headings and its title.
+    pub covered: f32,
+    /// How many words those are. A single Han character is only a part of one.
+    pub words: u16,
+    /// In meaning, if it has a vector.
+    pub closeness: Option<f32>,
+    /// Of the word being counted.
+    frequency: f32,
+    has_word: bool,
+    /// One of the words is in its own text or headings.
+    pub has_own_word: bool,
+    /// What the frequencies in its text are divided by.
+    norm: f32,
+}
+
+pub(crate) struct Tallies<'a> {
+    pub segment: &'a Segment,
+    /// Only the passages that some word has reached.
+    pub passages: Vec<PassageTally>,
+    pub files: Vec<FileTally>,
+    /// For each document, one more than its place in `passages`.
+    places: Vec<u32>,
+    lengths: Lengths,
+    head_lengths: Vec<Lengths>,
+    /// What the word being counted has reached.
+    reached: Vec<u32>,
+    reached_files: Vec<u32>,
+}
+
+fn is_counted(class: Class) -> bool {
+    matches!(class, Class::Lines | Class::Fact | Class::Block)
+}
+
+fn is_counted_file(class: Class) -> bool {
+    !matches!(class, Class::Gone | Class::SavedAnswer | Class::DeletedPage)
+}
+
+/// A word that nothing has counts as the rarest, and no rarer, or it would drown a small vault's matches.
+pub(crate) fn rarity(all: u64, holders: u64) -> f32 {
+    let (all, holders) = (all.max(holders).max(1) as f32, holders.max(1) as f32);
+    (1.0 + (all - holders + 0.5) / (holders + 0.5)).ln()
+}
+
+fn saturated(frequency: f32, k1: f32) -> f32 {
+    frequency * (k1 + 1.0) / (frequency + k1)
+}
+
+fn norm(length: f32, total: u64, count: u64, b: f32) -> f32 {
+    1.0 - b + b * length / (total as f32 / count.max(1) as f32).max(1.0)
+}
+
+impl<'a> Tallies<'a> {
+    pub(crate) fn new(segment: &'a Segment, census: &mut Census) -> Result<Self> {
+        let lengths = segment.lengths(Field::Text)?;
+        let head_lengths: Vec<_> =
+            HEAD_FIELDS.iter().map(|(field, _)| segment.lengths(*field)).collect::<Result<_>>()?;
+        let mut files = Vec::with_capacity(segment.groups().len());
+        for group in segment.groups() {
+            let (mut length, is_file_counted) = (0, is_counted_file(segment.class(group.start)));
+            for doc in group.start + 1..group.end {
+                let terms = lengths.of(doc);
+                length += terms;
+                if is_counted(segment.class(doc)) {
+                    census.passages += 1;
+                    census.passage_terms += u64::from(terms);
+                }
+            }
+            if is_file_counted {
+                census.files += 1;
+                census.body_terms += u64::from(length);
+                for (field, lengths) in head_lengths.iter().enumerate() {
+                    let terms = lengths.of(group.start);
+                    census.head_terms[field] += u64::from(terms);
+                    census.heads_with[field] += u64::from(terms > 0);
+                }
+            }
+            files.push(FileTally { length, ..FileTally::default() });
+        }
+        // Room that is not used is never touched, and costs less than growing.
+        let (passages, (reached, reached_files)) = (Vec::with_capacity(segment.documents()), Default::default());
+        Ok(Self {
+            segment,
+            passages,
+            files,
+            places: vec![0; segment.documents()],
+            lengths,
+            head_lengths,
+            reached,
+            reached_files,
+        })
+    }
+
+    pub(crate) fn of_passage(&self, doc: usize) -> Option<&PassageTally> {
+        self.passages.get(self.places[doc].checked_sub(1)? as usize)
+    }
+
+    pub(crate) fn title_length(&self, group: usize) -> u32 {
+        self.head_lengths[0].of(self.segment.group(group).start)
+    }
+
+    /// Makes one if the passage has none yet.
+    pub(crate) fn passage_mut(&mut self, doc: usize, group: usize, census: &Census) -> &mut PassageTally {
+        if self.places[doc] == 0 {
+            // Its neighbours lend it their words, and so their length.
+            let (mut length, mut share) = (self.lengths.of(doc) as f32, 1.0);
+            for (other, weight) in neighbours(doc, &self.segment.group(group), [WEIGHTS.before, WEIGHTS.after]) {
+                (length, share) = (length + weight * self.lengths.of(other) as f32, share + weight);
+            }
+            let norm = norm(length / share, census.passage_terms, census.passages, WEIGHTS.b);
+            self.passages.push(PassageTally { doc: doc as u32, group: group as u32, norm, ..PassageTally::default() });
+            self.places[doc] = self.passages.len() as u32;
+        }
+        &mut self.passages[self.places[doc] as usize - 1]
+    }
+
+    fn reach(&mut self, doc: usize, group: usize, census: &Census) -> &mut PassageTally {
+        if self.passage_mut(doc, group, census).frequency == 0.0 {
+            self.reached.push(self.places[doc] - 1);
+            self.passages[self.places[doc] as usize - 1].frequency = f32::MIN_POSITIVE;
+        }
+        &mut self.passages[self.places[doc] as usize - 1]
+    }
+
+    fn reach_file(&mut self, group: usize, frequency: f32, bit: u8) {
+        let file = &mut self.files[group];
+        if file.frequency == 0.0 {
+            self.reached_files.push(group as u32);
+        }
+        file.frequency += frequency.max(f32::MIN_POSITIVE);
+        file.fields |= bit;
+    }
+
+    /// Notes where a word is, under any of its `terms`. [`Self::score`] must follow.
+    pub(crate) fn find_word(&mut self, terms: &[String], census: &Census, holders: &mut Holders) -> Result<()> {
+        let segment = self.segment;
+        for (doc, group, count) in holders_of(segment, Field::Text, terms)? {
+            let tally = self.reach(doc, group, census);
+            tally.frequency += count / tally.norm;
+            (tally.has_word, tally.has_own_word) = (true, true);
+            let to_next = if segment.asks(doc) { WEIGHTS.question_before } else { WEIGHTS.before };
+            for (other, weight) in neighbours(doc, &segment.group(group), [WEIGHTS.after, to_next]) {
+                let tally = self.reach(other, group, census);
+                tally.frequency += weight * count / tally.norm;
+            }
+            let length = self.files[group].length as f32;
+            self.reach_file(group, count / norm(length, census.body_terms, census.files, WEIGHTS.file_b), BODY_BIT);
+        }
+        let mut last_group = None;
+        for (doc, group, count) in holders_of(segment, Field::Heading, terms)? {
+            let tally = self.reach(doc, group, census);
+            tally.frequency += WEIGHTS.heading * count;
+            (tally.has_word, tally.has_own_word) = (true, true);
+            // Each passage repeats its headings, which the file has only once.
+            if last_group.replace(group) != Some(group) {
+                self.reach_file(group, 1.0, BODY_BIT);
+            }
+        }
+        let mut named = Vec::new();
+        let weights = [WEIGHTS.file_title, WEIGHTS.file_tags, WEIGHTS.file_description, WEIGHTS.file_name];
+        for (number, (field, bit)) in HEAD_FIELDS.into_iter().enumerate() {
+            for (head, group, count) in holders_of(segment, field, terms)? {
+                let length = self.head_lengths[number].of(head) as f32;
+                let norm = norm(length, census.head_terms[number], census.heads_with[number], WEIGHTS.file_b);
+                self.reach_file(group, weights[number] * count / norm, bit);
+                self.files[group].title_terms += u32::from(field == Field::Title);
+                if field != Field::Description {
+                    named.push(group);
+                }
+            }
+        }
+        named.sort_unstable();
+        named.dedup();
+        for group in named {
+            for doc in segment.group(group).skip(1) {
+                let tally = self.reach(doc, group, census);
+                tally.frequency += WEIGHTS.title;
+                tally.has_word = true;
+            }
+        }
+        self.count(holders);
+        Ok(())
+    }
+
+    /// Notes where two words stand together, as any of these pairs of terms. [`Self::score`] must follow.
+    pub(crate) fn find_phrase(&mut self, pairs: &[[&str; 2]], census: &Census, holders: &mut Holders) -> Result<()> {
+        let segment = self.segment;
+        for terms in pairs {
+            segment.each_phrase(*terms, PHRASE_REACH, |doc, count| {
+                let group = segment.group_of(doc);
+                let tally = self.reach(doc, group, census);
+                tally.frequency += count as f32;
+                tally.has_word = true;
+                self.reach_file(group, count as f32, BODY_BIT);
+            })?;
+        }
+        self.count(holders);
+        Ok(())
+    }
+
+    fn count(&self, holders: &mut Holders) {
+        let reached = self.reached.iter().map(|place| &self.passages[*place as usize]);
+        holders.passages +=
+            reached.filter(|tally| tally.has_word && is_counted(self.segment.class(tally.doc as usize))).count() as u64;
+        let heads = self.reached_files.iter().map(|group| self.segment.group(*group as usize).start);
+        holders.files += heads.filter(|head| is_counted_file(self.segment.class(*head))).count() as u64;
+    }
+
+    /// Adds what was noted to the scores, with these weights, and `coverage` to what has the word itself.
+    pub(crate) fn score(&mut self, in_passage: f32, in_file: f32, coverage: f32, is_whole_word: bool) {
+        for place in self.reached.drain(..) {
+            let tally = &mut self.passages[place as usize];
+            tally.score += in_passage * saturated(std::mem::take(&mut tally.frequency), WEIGHTS.k1);
+            if std::mem::take(&mut tally.has_word) {
+                tally.covered += coverage;
+                tally.words += u16::from(coverage > 0.0 && is_whole_word);
+            }
+        }
+        for group in self.reached_files.drain(..) {
+            let file = &mut self.files[group as usize];
+            file.score += in_file * saturated(std::mem::take(&mut file.frequency), WEIGHTS.file_k1);
+            file.covered += coverage;
+        }
+    }
+}
+
+/// The passages around `doc`, with `weights` for the one just before it and the one just after.
+fn neighbours(doc: usize, group: &Range<usize>, weights: [f32; 2]) -> impl Iterator<Item = (usize, f32)> + use<> {
+    let passages = group.start + 1..group.end;
+    let around = [
+        (doc.wrapping_sub(2), WEIGHTS.two_away),
+        (doc - 1, weights[0]),
+        (doc + 1, weights[1]),
+        (doc + 2, WEIGHTS.two_away),
+    ];
+    around.into_iter().filter(move |(other, _)| passages.contains(other))
+}
+
+/// Each document that has one of `terms`, in order, with its group and how often it has the commonest of them.
+pub(crate) fn holders_of(segment: &Segment, field: Field, terms: &[String]) -> Result<Vec<(usize, usize, f32)>> {
+    let mut found = Vec::new();
+    for term in terms {
+        let (mut group, mut end) = (0, 0);
+        segment.each_holder(field, term, |doc, count| {
+            if doc >= end {
+                group = segment.group_of(doc);
+                end = segment.group(group).end;
+            }
+            found.push((doc, group, count as f32));
+        })?;
+    }
+    if terms.len() > 1 {
+        found.sort_by(|(a, _, a_count), (b, _, b_count)| a.cmp(b).then(b_count.total_cmp(a_count)));
+        found.dedup_by_key(|(doc, ..)| *doc);
+    }
+    Ok(found)
+}
