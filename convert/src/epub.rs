@@ -10,26 +10,24 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
     let mut package = Package::open(bytes)?;
     let container = package.xml("META-INF/container.xml", keep_all)?.ok_or(NO_BOOK)?;
     let path = container.find("rootfile").into_iter().find_map(|root| root.attribute("full-path")).ok_or(NO_BOOK)?;
-    let (book, mut out, mut gaps) = (package.xml(path, keep_all)?.ok_or(NO_BOOK)?, Markdown::default(), Vec::new());
+    let (book, mut out) = (package.xml(path, keep_all)?.ok_or(NO_BOOK)?, Markdown::default());
     let (items, title) =
         (book.find("item"), book.find("title").first().copied().map(Element::all_text).unwrap_or_default());
     out.heading(1, &title);
     for id in book.find("itemref").into_iter().filter_map(|listed| listed.attribute("idref")) {
         let link = items.iter().find(|item| item.attribute("id") == Some(id)).and_then(|item| item.attribute("href"));
-        match link.map(|link| package.text(&resolve(path, link))).transpose()?.flatten() {
+        match link
+            .map(|link| package.text(&resolve(path, link)))
+            .transpose()?
+            .flatten()
+            .map(|chapter| html::whole(&chapter))
+            .transpose()?
+        {
             // A title page says only what the heading has.
-            Some(chapter) => out.block(
-                Some(html::whole(&chapter)?)
-                    .as_deref()
-                    .filter(|text| text.strip_prefix("# ") != Some(&title))
-                    .unwrap_or_default(),
-            ),
-            None => gaps.push(format!("its chapter `{id}` is missing")),
+            Some(chapter) if chapter.text.strip_prefix("# ") == Some(&title) => {}
+            Some(chapter) => out.part(chapter),
+            None => out.gap(format!("its chapter `{id}` is missing")),
         }
     }
-    let pictures =
-        items.iter().filter(|item| item.attribute("media-type").is_some_and(|kind| kind.starts_with("image/")));
-    let mut converted = Converted { gaps, ..out.finish() };
-    converted.leave_out(pictures.count(), "picture", "whose content is not read");
-    Ok(converted)
+    Ok(out.finish())
 }

@@ -1,7 +1,7 @@
 //! The table of formats: how each is recognised, what reads it, and what it is called.
 
 use crate::package::Package;
-use crate::{Converted, docx, epub, html, light, mail, notebook, odf, office, pdf, pptx, rtf, subtitles};
+use crate::{Converted, docx, epub, excel, html, light, mail, notebook, odf, pdf, pptx, rtf, subtitles};
 
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0";
 /// A text format shows what it is within so many bytes.
@@ -38,15 +38,14 @@ const fn format(
 }
 
 #[rustfmt::skip]
-pub static FORMATS: [Format; 18] = {
+pub static FORMATS: [Format; 17] = {
     use Reader::{Bytes, Declared, Lines, Text};
     [
         format(&["pdf"], "application/pdf", Bytes(pdf::convert), |bytes| bytes.starts_with(b"%PDF-")),
         format(&["docx", "docm", "dotx"], "application/vnd.openxmlformats-officedocument.wordprocessingml.document", Bytes(docx::convert), |bytes| packs(bytes, "word/")),
         format(&["pptx", "pptm", "ppsx"], "application/vnd.openxmlformats-officedocument.presentationml.presentation", Bytes(pptx::convert), |bytes| packs(bytes, "ppt/")),
-        format(&["xlsx", "xlsm"], "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Bytes(office::xlsx), |bytes| packs(bytes, "xl/")),
-        format(&["xls"], "application/vnd.ms-excel", Bytes(office::xls), never),
-        format(&["doc"], "application/msword", Bytes(office::doc), never),
+        format(&["xlsx", "xlsm"], "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", Bytes(excel::xlsx), |bytes| packs(bytes, "xl/")),
+        format(&["xls"], "application/vnd.ms-excel", Bytes(excel::xls), never),
         format(&["odt"], "application/vnd.oasis.opendocument.text", Bytes(odf::convert), never),
         format(&["ods"], "application/vnd.oasis.opendocument.spreadsheet", Bytes(odf::convert), never),
         format(&["odp"], "application/vnd.oasis.opendocument.presentation", Bytes(odf::convert), never),
@@ -63,9 +62,10 @@ pub static FORMATS: [Format; 18] = {
 };
 
 /// What we cannot read, by its extensions, with its name and what to save it as.
-const UNREAD: [(&str, &str, &str); 11] = [
+const UNREAD: [(&str, &str, &str); 12] = [
     ("pages", "an Apple Pages document", "DOCX"),
     ("numbers", "an Apple Numbers spreadsheet", "XLSX"),
+    ("doc dot", "a Word document in the older format", "DOCX"),
     ("ppt pps", "a PowerPoint presentation in the older format", "PPTX"),
     ("key", "an Apple Keynote presentation", "PPTX"),
     ("one onepkg", "a OneNote notebook", "DOCX or PDF"),
@@ -110,14 +110,13 @@ impl Format {
     pub fn of(bytes: &[u8], extension: &str) -> Option<&'static Self> {
         let named = FORMATS.iter().find(|format| format.extensions.contains(&extension)).filter(|_| !bytes.is_empty());
         // Programs export HTML and RTF as `.doc` and `.xls`. A note or a script that opens with markup is still text.
-        let may_be_misnamed = matches!(named, Some(format) if !format.is_text()) || ["", "bin"].contains(&extension);
+        let may_be_misnamed =
+            matches!(named, Some(format) if !format.is_text()) || ["", "bin", "doc"].contains(&extension);
         let always = |format: &&Self| may_be_misnamed || ["pdf", "rtf"].contains(&format.name());
         let shown = FORMATS.iter().filter(always).find(|format| (format.is_shown_by)(bytes));
         // Some export plain text so too.
         let is_only_called_so = |format: &&Self| {
-            ["doc", "xls"].contains(&format.name())
-                && !bytes.starts_with(COMPOUND_FILE)
-                && lore_base::text::decode(bytes).is_some()
+            format.name() == "xls" && !bytes.starts_with(COMPOUND_FILE) && lore_base::text::decode(bytes).is_some()
         };
         shown.or(named.filter(|format| !is_only_called_so(format)))
     }

@@ -6,9 +6,11 @@
 //! This crate is a part of the `lore` binary. Its items are public only so that the other parts can reach them.
 #![doc(hidden)]
 
+mod chart;
 pub mod conversations;
 mod docx;
 mod epub;
+mod excel;
 mod formats;
 mod html;
 pub mod json;
@@ -17,9 +19,9 @@ mod mail;
 mod markdown;
 mod math;
 mod notebook;
+mod number_formats;
 mod numerals;
 mod odf;
-mod office;
 mod package;
 mod pdf;
 mod pptx;
@@ -34,7 +36,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use lore_base::child::{self, Ended};
-use lore_base::text::{counted, decode};
+use lore_base::text::{counted, decode, is_cjk};
 use serde::{Deserialize, Serialize};
 
 use self::formats::Reader;
@@ -54,16 +56,25 @@ pub struct Converted {
     pub pages: Vec<u32>,
     /// What could not be read, though the rest could.
     pub gaps: Vec<String>,
-    /// What was left out on purpose, and why.
-    pub left_out: Vec<String>,
+    /// What was left out on purpose: how many, of what, and why.
+    left_out: Vec<(usize, String, String)>,
 }
 
 impl Converted {
     /// Notes that `count` of something are left out, if there are any. `what` follows the noun.
     fn leave_out(&mut self, count: usize, noun: &str, what: &str) {
-        if count > 0 {
-            self.left_out.push(format!("{} {what}", counted(count, noun)));
+        match self.left_out.iter_mut().find(|(_, own, why)| own == noun && why == what) {
+            Some((total, ..)) => *total += count,
+            None => self.left_out.extend((count > 0).then(|| (count, noun.into(), what.into()))),
         }
+    }
+
+    fn leave_out_pictures(&mut self, count: usize) {
+        self.leave_out(count, "picture", "whose content is not read");
+    }
+
+    pub fn left_out(&self) -> Vec<String> {
+        self.left_out.iter().map(|(count, noun, what)| format!("{} {what}", counted(*count, noun))).collect()
     }
 }
 
@@ -121,10 +132,17 @@ pub fn serve(format: &'static Format, cpu_seconds: u64) -> String {
 
 /// Whether raised text would change what stands before it if the two ran together, as 10 and 6 would, or x and 2.
 fn is_power(base: &str, raised: &str) -> bool {
-    let letters = base.chars().rev().take_while(char::is_ascii_alphabetic).count();
-    (base.ends_with(|c: char| c.is_ascii_digit() || c == ')') || (1..=2).contains(&letters))
-        && raised.starts_with(|c: char| c.is_ascii_digit() || "-−+n".contains(c))
-        && raised != "nd"
+    const ENDINGS: &str = "st nd rd th er re e ème nde me lle r o a c tm";
+    let is_figure = |c: char| c.is_ascii_digit() || "-−–+".contains(c);
+    let letters = base.chars().rev().take_while(|c| c.is_alphabetic() && !is_cjk(*c)).count();
+    let has_base = base.ends_with(|c: char| c.is_ascii_digit() || c == ')') || (1..=2).contains(&letters);
+    // A power may come in several runs.
+    let is_begun = base.trim_end_matches(is_figure).ends_with('^');
+    let is_an_ending = ENDINGS.split(' ').any(|ending| ending == raised.trim().to_lowercase());
+    has_base
+        && !is_begun
+        && !is_an_ending
+        && raised.starts_with(|c: char| c.is_alphabetic() || is_figure(c) || c == '(')
 }
 
 /// The limit on time ends a converter whose parent was killed and cannot.

@@ -1,5 +1,6 @@
 //! A mail, a mailbox, or a page that a browser saved as MHTML.
 
+use lore_base::text::decode;
 use mail_parser::mailbox::mbox::MessageIterator;
 use mail_parser::{Address, Message, MessageParser, MimeHeaders, PartType};
 
@@ -23,7 +24,6 @@ pub(crate) fn is_shown_by(bytes: &[u8]) -> bool {
 #[derive(Default)]
 struct Reader {
     out: Markdown,
-    gaps: Vec<String>,
     pictures: usize,
 }
 
@@ -32,10 +32,11 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
     if bytes.starts_with(b"From ") {
         reader.out.heading(1, "Mailbox");
         for (number, entry) in (1..).zip(MessageIterator::new(bytes).flatten()) {
-            match parser.parse(entry.contents()) {
-                Some(message) => reader.message(&message, 2)?,
-                None => reader.gaps.push(format!("its mail number {number} cannot be read")),
-            }
+            let read = parser
+                .parse(entry.contents())
+                .ok_or("it is not a mail".into())
+                .and_then(|mail| reader.message(&mail, 2));
+            read.unwrap_or_else(|cause| reader.out.gap(format!("its mail number {number} cannot be read: {cause}")));
         }
     } else {
         let message = parser.parse(bytes).ok_or("it is not a mail that can be read")?;
@@ -49,8 +50,8 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
         }
         reader.message(&message, 1)?;
     }
-    let mut converted = Converted { gaps: reader.gaps, ..reader.out.finish() };
-    converted.leave_out(reader.pictures, "picture", "whose content is not read");
+    let mut converted = reader.out.finish();
+    converted.leave_out_pictures(reader.pictures);
     Ok(converted)
 }
 
@@ -83,7 +84,7 @@ impl Reader {
         // Where a mail has both kinds, its HTML has the tables, and its plain text may be only a pointer to that.
         for part in message.html_bodies() {
             match &part.body {
-                PartType::Html(page) => self.out.block(&html::whole(page)?),
+                PartType::Html(page) => self.out.part(html::whole(page)?),
                 PartType::Text(text) => {
                     self.plain(text, part.content_type().and_then(|kind| kind.attribute("format")) == Some("flowed"))
                 }
@@ -93,15 +94,31 @@ impl Reader {
         for part in message.attachments() {
             let name = part.attachment_name().unwrap_or("with no name");
             let format = Format::of(part.contents(), &name.rsplit('.').next().unwrap_or_default().to_lowercase());
+            let text = || match &part.body {
+                PartType::Text(text) | PartType::Html(text)
+                    if part.content_type().is_some_and(|kind| kind.has_attribute("charset")) =>
+                {
+                    Some(text.clone())
+                }
+                _ => decode(part.contents()),
+            };
             match (&part.body, format.filter(|format| format.name() != "eml")) {
                 (PartType::Message(inner), _) if level < MAX_DEPTH => self.message(inner, level + 1)?,
                 _ if part.content_type().is_some_and(|kind| kind.ctype() == "image") => self.pictures += 1,
-                (_, Some(format)) => match format.read(part.contents()) {
-                    Ok(attached) => self.attachment(name, level).block(&attached.text),
-                    Err(cause) => self.gaps.push(format!("its attachment {name} cannot be read: {cause}")),
+                (_, Some(format)) => {
+                    let text = format.is_text().then(text).flatten();
+                    match format.read(text.as_ref().map_or(part.contents(), |text| text.as_bytes())) {
+                        Ok(mut attached) => {
+                            attached.gaps.iter_mut().for_each(|gap| *gap = format!("in its attachment {name}, {gap}"));
+                            self.attachment(name, level).part(attached)
+                        }
+                        Err(cause) => self.out.gap(format!("its attachment {name} cannot be read: {cause}")),
+                    }
+                }
+                _ => match text() {
+                    Some(text) => self.attachment(name, level).code("", &text),
+                    None => self.out.gap(format!("its attachment {name} is of a kind that is not read")),
                 },
-                (PartType::Text(text), None) => self.attachment(name, level).code("", text),
-                _ => self.gaps.push(format!("its attachment {name} is of a kind that is not read")),
             }
         }
         Ok(())

@@ -8,9 +8,8 @@ use crate::Converted;
 
 #[derive(Default)]
 pub(crate) struct Markdown {
-    text: String,
+    written: Converted,
     lines: u32,
-    pages: Vec<u32>,
     /// The levels of the list items above the next block, and the width of each one's marker.
     open_items: Vec<(usize, usize)>,
 }
@@ -20,9 +19,9 @@ pub(crate) type Sheet = BTreeMap<usize, BTreeMap<usize, String>>;
 
 impl Markdown {
     fn push(&mut self, text: &str, is_apart: bool) {
-        let gap = if is_apart && !self.text.is_empty() { "\n" } else { "" };
+        let gap = if is_apart && !self.written.text.is_empty() { "\n" } else { "" };
         self.lines += (gap.len() + text.matches('\n').count() + 1) as u32;
-        self.text.extend([gap, text, "\n"]);
+        self.written.text.extend([gap, text, "\n"]);
     }
 
     /// `text` is Markdown. All the others take plain words.
@@ -34,7 +33,7 @@ impl Markdown {
     }
 
     pub(crate) fn start_page(&mut self) {
-        self.pages.push(self.lines + 1);
+        self.written.pages.push(self.lines + 1);
     }
 
     pub(crate) fn paragraph(&mut self, words: &str) {
@@ -96,12 +95,34 @@ impl Markdown {
                 let values = columns.iter().map(|column| cells.get(column).cloned().unwrap_or_default());
                 [format!("Row {number}")].into_iter().chain(values).collect()
             };
-            self.table(&table[captions..].iter().map(row).collect::<Vec<_>>());
+            let mut rows: Vec<Vec<String>> = table[captions..].iter().map(row).collect();
+            // Markdown has one row of header, and a header with holes goes on in the next.
+            if let [top, next, _, ..] = &mut rows[..]
+                && top[1..].iter().skip_while(|cell| cell.is_empty()).any(String::is_empty)
+                && next[1..].iter().all(|cell| cell.is_empty() || !cell.contains(|c: char| c.is_ascii_digit()))
+                && next[1..].iter().filter(|cell| !cell.is_empty()).count() > 1
+            {
+                top.iter_mut().zip(next).skip(1).for_each(|(own, below)| own.extend([" ", below]));
+                rows.remove(1);
+            }
+            self.table(&rows);
         }
     }
 
+    /// A chapter or an attachment, with what it lacks.
+    pub(crate) fn part(&mut self, part: Converted) {
+        self.block(&part.text);
+        self.written.gaps.extend(part.gaps);
+        part.left_out.iter().for_each(|(count, noun, what)| self.written.leave_out(*count, noun, what));
+    }
+
+    /// Notes what could not be read.
+    pub(crate) fn gap(&mut self, what: String) {
+        self.written.gaps.push(what);
+    }
+
     pub(crate) fn finish(self) -> Converted {
-        Converted { text: self.text, pages: self.pages, ..Converted::default() }
+        self.written
     }
 }
 

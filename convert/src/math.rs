@@ -7,7 +7,7 @@ fn operand(text: String) -> String {
     let text = text.trim();
     let is_one_term = text.chars().count() == 1
         || text.chars().all(|c| c.is_ascii_digit() || c == '.')
-        || text.chars().all(char::is_alphabetic) && text.len() > 2;
+        || text.chars().all(char::is_alphabetic) && text.chars().count() > 2;
     let is_enclosed =
         text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).is_some_and(|inner| !inner.contains(['(', ')']));
     if is_one_term || is_enclosed { text.into() } else { format!("({text})") }

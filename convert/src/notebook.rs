@@ -48,7 +48,7 @@ pub(crate) fn convert(json: &str) -> Result<Converted, String> {
             } else if let Some(page) = form("text/html")
                 .filter(|page| page.contains("<table") || form("text/plain").is_none_or(|plain| plain.starts_with('<')))
             {
-                out.block(&html::whole(&page)?);
+                out.part(html::whole(&page)?);
             } else if let Some(printed) = text_of(&output["text"]).or_else(|| form("text/plain")).or_else(failure) {
                 out.code("text", &without_colour_codes(&printed));
             }

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use crate::excel::{fill_down, put};
 use crate::markdown::{Markdown, Sheet, words_lost};
+use crate::number_formats::with_sign;
 use crate::numerals::Numerals;
-use crate::office::{fill_down, put};
 use crate::package::Package;
 use crate::xml::{Element, keep_all};
 use crate::{Converted, is_power, math};
@@ -18,8 +19,8 @@ struct Reader<'a> {
     /// Those of paragraphs, of text and of lists, by name.
     styles: HashMap<&'a str, &'a Element>,
     outline: Option<&'a Element>,
-    /// By the folder of each.
-    formulas: HashMap<&'a str, String>,
+    /// Formulas and charts, by the folder of each.
+    objects: &'a HashMap<&'a str, Element>,
     /// The last number at each level, by the name of a list's style.
     counters: HashMap<&'a str, [usize; 10]>,
     notes: Vec<(String, &'a Element)>,
@@ -38,19 +39,17 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
     let mut package = Package::open(bytes)?;
     let content =
         package.xml("content.xml", keep_all)?.ok_or("it is encrypted, or an archive with no OpenDocument in it")?;
-    let (shared, mut formulas) = (package.xml("styles.xml", keep_all)?.unwrap_or_default(), HashMap::new());
+    let (shared, mut objects) = (package.xml("styles.xml", keep_all)?.unwrap_or_default(), HashMap::new());
     for folder in content.find("object").into_iter().filter_map(|object| object.attribute("href")) {
-        let object =
-            package.xml(&format!("{}/content.xml", folder.trim_start_matches("./").trim_end_matches('/')), keep_all)?;
-        formulas
-            .extend(object.filter(|object| object.name == "math").map(|formula| (folder, math::of_mathml(&formula))));
+        let path = format!("{}/content.xml", folder.trim_start_matches("./").trim_end_matches('/'));
+        objects.extend(package.xml(&path, keep_all)?.map(|object| (folder, object)));
     }
     let styles =
         [&shared, &content].into_iter().flat_map(|part| [part.find("style"), part.find("list-style")].concat());
     let mut reader = Reader {
         styles: styles.filter_map(|style| Some((style.attribute("name")?, style))).collect(),
         outline: shared.find("outline-style").pop(),
-        formulas,
+        objects: &objects,
         counters: HashMap::new(),
         notes: Vec::new(),
         frames: Vec::new(),
@@ -77,11 +76,7 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
         "word",
         "of deleted, struck or hidden text, of page numbers, or of a table of contents",
     );
-    converted.leave_out(
-        body.find("frame").iter().filter(|frame| is_a_picture(frame)).count(),
-        "picture",
-        "whose content is not read",
-    );
+    converted.leave_out_pictures(body.find("frame").iter().filter(|frame| is_a_picture(frame)).count());
     Ok(converted)
 }
 
@@ -114,6 +109,10 @@ impl<'a> Reader<'a> {
         above.chain([element.attribute("style-name")]).flatten().any(|name| names.contains(&name))
     }
 
+    fn object(&self, link: &Element) -> Option<&'a Element> {
+        self.objects.get(link.attribute("href")?)
+    }
+
     fn look(&self, element: &Element, name: &str) -> Option<&'a str> {
         self.styles_of(element).find_map(|style| style.at(&["text-properties"])?.attribute(name))
     }
@@ -127,11 +126,9 @@ impl<'a> Reader<'a> {
             "" => return element.text.clone(),
             "s" | "tab" | "line-break" => return " ".into(),
             "object" => {
-                return element
-                    .attribute("href")
-                    .and_then(|folder| self.formulas.get(folder))
-                    .cloned()
-                    .unwrap_or_default();
+                let object = self.object(element);
+                self.frames.extend(object.and_then(|chart| chart.at(&["body"])));
+                return object.filter(|object| object.name == "math").map(math::of_mathml).unwrap_or_default();
             }
             "annotation" => {
                 return format!(
@@ -151,8 +148,13 @@ impl<'a> Reader<'a> {
             _ => {}
         }
         let mut text = String::new();
+        self.counters
+            .extend(element.attribute("style-name").filter(|_| element.name == "list").map(|style| (style, [0; 10])));
         for child in &element.children {
-            let words = self.words(child);
+            // A list in a cell or a note stays on the line.
+            let style = element.attribute("style-name").and_then(|style| self.styles.get(style).copied());
+            let label = (child.name == "list-item").then(|| self.label(style, 0, child.number("start-value")) + " ");
+            let words = label.unwrap_or_default() + &self.words(child);
             let is_raised = self
                 .look(child, "text-position")
                 .is_some_and(|place| !place.starts_with(['-', '0']) && !place.starts_with("sub"));
@@ -241,6 +243,12 @@ impl<'a> Reader<'a> {
             ("frame", Some("title")) => {
                 self.out.heading(2, &block.find("p").iter().map(|line| line.all_text() + " ").collect::<String>())
             }
+            ("notes", _) => {
+                let frames =
+                    block.all("frame").filter(|frame| frame.attribute("class").is_none_or(|class| class == "notes"));
+                let spoken: String = frames.flat_map(|frame| frame.find("p")).map(|line| self.words(line)).collect();
+                self.out.paragraph(&if spoken.trim().is_empty() { spoken } else { format!("Notes: {spoken}") });
+            }
             ("page", _) => {
                 self.out.start_page();
                 self.blocks(block, list);
@@ -257,6 +265,10 @@ impl<'a> Reader<'a> {
                 if is_title { self.out.heading(1, &words) } else { self.out.paragraph(&words) }
             }
             ("list", _) => self.list(block, list),
+            ("object", _) => {
+                let formula = self.words(block);
+                self.out.paragraph(&formula);
+            }
             ("table", _) => {
                 let sheet = self.cells(block);
                 let columns = sheet.values().filter_map(|row| row.keys().next_back()).max().map_or(0, |last| last + 1);
@@ -277,6 +289,10 @@ impl<'a> Reader<'a> {
             for cell in cells.children.iter().filter(|cell| cell.name.ends_with("table-cell")) {
                 let (columns, words) =
                     (cell.number("number-columns-repeated").unwrap_or(1).min(1 << 14), self.words(cell));
+                let words = with_sign(
+                    words.trim(),
+                    cell.attribute("value").and_then(|value| value.parse().ok()).unwrap_or(0.0),
+                );
                 let places =
                     (row..row + rows).flat_map(|row| (column..column + columns).map(move |column| (row, column)));
                 places
@@ -294,6 +310,9 @@ impl<'a> Reader<'a> {
 
     fn sheet(&mut self, table: &'a Element) {
         let sheet = self.cells(table);
+        // A chart only repeats the cells.
+        let boxes = std::mem::take(&mut self.frames).into_iter().filter(|frame| frame.name == "text-box");
         self.out.sheet(table.attribute("name").unwrap_or_default(), &sheet);
+        boxes.for_each(|frame| self.blocks(frame, None));
     }
 }

@@ -1,18 +1,16 @@
 //! A PowerPoint file's slides in their order, each with its tables, charts and notes.
 
-use std::collections::BTreeMap;
-
 use crate::markdown::{Markdown, words_lost};
 use crate::numerals::Numerals;
 use crate::package::{Package, Relation};
 use crate::xml::{Element, keep_all};
-use crate::{Converted, is_power, math};
+use crate::{Converted, chart, is_power, math};
 
 /// Placeholders that are the same on every slide.
 const FURNITURE: [&str; 5] = ["sldNum", "dt", "ftr", "hdr", "sldImg"];
 
 fn matters(parent: &str, child: &Element) -> bool {
-    child.name != "Fallback" && (!child.name.is_empty() || parent == "t" || parent == "v")
+    child.name != "Fallback" && (!child.name.is_empty() || ["t", "v", "formatCode"].contains(&parent))
 }
 
 fn placeholder(shape: &Element) -> Option<&str> {
@@ -65,7 +63,7 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
     }
     let mut converted = out.finish();
     converted.leave_out(words_lost(&there, &converted.text), "word", "of footers, slide numbers or struck text");
-    converted.leave_out(pictures, "picture", "whose content is not read");
+    converted.leave_out_pictures(pictures);
     Ok(converted)
 }
 
@@ -144,7 +142,10 @@ fn attachments(package: &mut Package, relations: &[Relation], out: &mut Markdown
             let part = package.xml(&relation.target, matters)?.unwrap_or_default();
             match kind {
                 "diagramData" => part.find("p").into_iter().for_each(|label| out.item(0, "", &line(label))),
-                "chart" => chart(&part, out),
+                "chart" => {
+                    part.find("title").into_iter().for_each(|title| out.paragraph(&flat(title)));
+                    chart::write(&part, out)
+                }
                 _ => {
                     let spoken = part
                         .find("sp")
@@ -158,26 +159,4 @@ fn attachments(package: &mut Package, relations: &[Relation], out: &mut Markdown
         }
     }
     Ok(())
-}
-
-/// The values that it last showed, with a column for each series.
-fn chart(chart: &Element, out: &mut Markdown) {
-    let points = |series: &Element, names: [&str; 2]| {
-        let points = names.iter().filter_map(|name| series.at(&[name])).flat_map(|values| values.find("pt"));
-        points.filter_map(|point| Some((point.number("idx")?, point.all_text()))).collect::<BTreeMap<_, _>>()
-    };
-    let series = chart.find("ser");
-    let (categories, values) = (
-        series.first().map(|first| points(first, ["cat", "xVal"])).unwrap_or_default(),
-        series.iter().map(|one| points(one, ["val", "yVal"])).collect::<Vec<_>>(),
-    );
-    let header = [String::new()]
-        .into_iter()
-        .chain(series.iter().map(|one| one.at(&["tx"]).map(Element::all_text).unwrap_or_default()));
-    let row = |place: &usize| {
-        [&categories].into_iter().chain(&values).map(|column| column.get(place).cloned().unwrap_or_default()).collect()
-    };
-    let places: std::collections::BTreeSet<&usize> = values.iter().flat_map(BTreeMap::keys).collect();
-    chart.find("title").into_iter().for_each(|title| out.paragraph(&flat(title)));
-    out.table(&[header.collect()].into_iter().chain(places.into_iter().map(row)).collect::<Vec<_>>());
 }

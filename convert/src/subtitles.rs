@@ -16,29 +16,40 @@ fn seconds(time: &str) -> Option<usize> {
     whole.split(':').try_fold(0usize, |seconds, part| seconds.checked_mul(60)?.checked_add(part.parse().ok()?))
 }
 
+fn is_tag(inside: &str) -> bool {
+    let name = inside.trim_start_matches('/').split([' ', '.']).next().unwrap_or_default().to_lowercase();
+    ["i", "b", "u", "s", "c", "v", "font", "lang", "ruby", "rt"].contains(&&*name)
+        || name.contains(':') && seconds(&name).is_some()
+}
+
 /// Without its tags. One that names a voice becomes that name.
 fn spoken(line: &str) -> String {
     let mut pieces = line.split('<');
     let first = pieces.next().unwrap_or_default().to_owned();
-    let words =
-        pieces.fold(first, |words, piece| match piece.split_once('>').filter(|(tag, _)| !tag.starts_with(' ')) {
-            Some((tag, rest)) => {
-                words
-                    + &tag
-                        .split_once(' ')
-                        .filter(|(kind, _)| kind.starts_with('v'))
-                        .map_or(String::new(), |(_, name)| format!("{name}: "))
-                    + rest
-            }
-            None => words + "<" + piece,
-        });
+    let words = pieces.fold(first, |words, piece| match piece.split_once('>').filter(|(tag, _)| is_tag(tag)) {
+        Some((tag, rest)) => {
+            words
+                + &tag
+                    .split_once(' ')
+                    .filter(|(kind, _)| kind.starts_with('v'))
+                    .map_or(String::new(), |(_, name)| format!("{name}: "))
+                + rest
+        }
+        None => words + "<" + piece,
+    });
     let placed = words.strip_prefix("{\\").and_then(|rest| rest.split_once('}')).map_or(&*words, |(_, rest)| rest);
     one_line(&quick_xml::escape::unescape(&placed.replace("&nbsp;", " ")).map_or(placed.into(), String::from))
 }
 
 pub(crate) fn convert(text: &str) -> Result<Converted, String> {
     let (mut paragraphs, mut last_line, mut last_end) = (Vec::<(usize, String)>::new(), String::new(), 0);
-    let lines: Vec<&str> = text.lines().collect();
+    let mut lines: Vec<&str> = text.lines().collect();
+    for at in 1..lines.len() {
+        // A cue's number, whether or not a blank line is above it.
+        if lines[at].contains("-->") && lines[at - 1].trim().parse::<u32>().is_ok() {
+            lines[at - 1] = "";
+        }
+    }
     for cue in lines.split(|line| line.is_empty()).flat_map(|block| block.chunk_by(|_, next| !next.contains("-->"))) {
         let Some((start, end)) = cue[0].split_once("-->").and_then(|(start, end)| seconds(start).zip(seconds(end)))
         else {
@@ -46,7 +57,7 @@ pub(crate) fn convert(text: &str) -> Result<Converted, String> {
         };
         for (place, line) in cue[1..].iter().map(|line| spoken(line)).filter(|line| !line.is_empty()).enumerate() {
             // Captions that roll up give each line again with the next.
-            if place == 0 && line == last_line && start <= last_end {
+            if place == 0 && line == last_line && start <= last_end && cue.len() > 2 {
                 continue;
             }
             let is_over = |words: &str| {

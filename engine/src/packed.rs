@@ -1,10 +1,13 @@
-//! Looks inside compressed files, where a search of the bytes finds nothing: zip (and so Office), gzip, PDF and zstd.
+//! Looks inside packed files, where a search of the bytes finds nothing: zip (and so Office), gzip, PDF, mail and zstd.
 
+use std::borrow::Cow;
 use std::io::{Cursor, Read, Write};
 use std::ops::Range;
 
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use flate2::write::GzEncoder;
+use mail_parser::mailbox::mbox::MessageIterator;
+use mail_parser::{MessageParser, MimeHeaders};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -66,6 +69,22 @@ impl Unpacker {
                 let (start, plain) = (bytes.len() - decoder.get_ref().len(), self.read(&mut decoder));
                 self.found("", &plain, start..bytes.len() - decoder.get_ref().len(), depth, visit);
             }
+        } else if let Some(mail) =
+            Some(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).filter(|mail| is_mail(mail))
+        {
+            let in_a_box = MessageIterator::new(mail).flatten().map(|mail| mail.unwrap_contents().into());
+            let mails: Vec<Cow<[u8]>> = if mail.starts_with(b"From ") { in_a_box.collect() } else { vec![mail.into()] };
+            for mail in mails.iter().filter_map(|mail| MessageParser::default().parse(&**mail)) {
+                for part in &mail.parts {
+                    self.found(
+                        part.attachment_name().unwrap_or_default(),
+                        part.contents(),
+                        0..bytes.len(),
+                        depth,
+                        visit,
+                    );
+                }
+            }
         } else {
             // Our own segments and databases hold such frames anywhere, and damaged ones have no index to go by.
             for start in places(bytes, ZSTD) {
@@ -82,6 +101,15 @@ impl Unpacker {
 pub fn is_opaque(bytes: &[u8]) -> bool {
     [&b"\xfd7zXZ\0"[..], b"BZh9", b"7z\xbc\xaf", b"Rar!\x1a"].iter().any(|mark| bytes.starts_with(mark))
         || archive(bytes).is_some_and(|mut zip| (0..zip.len()).any(|index| zip.by_index(index).is_err()))
+}
+
+/// Whether it opens as a mail or a mailbox does, and has an encoded part.
+fn is_mail(bytes: &[u8]) -> bool {
+    let name = bytes.iter().take(80).take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'-').count();
+    (bytes.starts_with(b"From ") || bytes.get(name) == Some(&b':'))
+        && bytes
+            .split(|byte| *byte == b'\n')
+            .any(|line| line.get(..25).is_some_and(|name| name.eq_ignore_ascii_case(b"content-transfer-encoding")))
 }
 
 fn archive(bytes: &[u8]) -> Option<ZipArchive<Cursor<&[u8]>>> {

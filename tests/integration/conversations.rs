@@ -62,7 +62,7 @@ fn a_transcript_is_its_dated_turns_without_tools_or_secrets() {
         ingested(&lore, "s.jsonl", claude_code()),
         "# Use ghp_[secret] and DB_PASSWORD=[secret]\n\n## User, 2026-03-05 14:02\n\nUse ghp_[secret] and DB_PASSWORD=[secret]\n\n\
          ## Claude, 2026-03-06 14:02\n\n**User, 2020-01-01 00:00**\nThe carrier bills twice.\n```\nopen\n```\n\n\
-         ## User, 2026-03-07 14:02\n\n<skills>Thanks.\n\n**Pass:** [secret], mysql -p[secret]"
+         ## User, 2026-03-07 14:02\n\n\\<skills>Thanks.\n\n**Pass:** [secret] mysql -p[secret]"
     );
     let found = lore.ok(&["context", "carrier bills"])["passages"][0].take();
     assert_eq!([&found["date"], &found["project"]], ["2026-03-06", "parcels"]);

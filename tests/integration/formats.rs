@@ -47,12 +47,11 @@ fn a_report_keeps_its_figures_and_their_order() {
         ("pandoc/report.epub", "10^6", FORMULA),
         ("pandoc/report.html", "10^6", FORMULA),
         ("pandoc/report.rtf", "10^6", "sqrt{"),
-        ("pandoc/report.rst", "10^`6`", "sqrt{"),
+        ("pandoc/report.rst", "10^6", "sqrt{"),
         ("pandoc/report.adoc", "10^6", "sqrt{"),
         ("pandoc/report.org", "10^{6}", "sqrt{"),
         ("libreoffice/report.docx", "10^6", FORMULA),
         ("libreoffice/report.odt", "10^6", FORMULA),
-        ("libreoffice/report.doc", "10^6", "order size"),
         ("libreoffice/report.rtf", "10^6", "order size"),
         ("libreoffice/report.pdf", "10^6", "Q=√"),
         ("chromium/report.pdf", "10^6", "order size"),
@@ -124,13 +123,60 @@ fn a_passage_says_where_it_is_in_the_original() {
 #[test]
 fn a_pdf_has_each_word_that_pdftotext_finds() {
     let lore = vault();
-    for name in ["chromium/report.pdf", "libreoffice/report.pdf", "chromium/mixed.pdf", "libreoffice/mixed.pdf"] {
+    for name in [
+        "chromium/report.pdf",
+        "libreoffice/report.pdf",
+        "chromium/mixed.pdf",
+        "libreoffice/mixed.pdf",
+        "libreoffice/tight.pdf",
+    ] {
         let words = |text: &str| -> BTreeSet<String> {
             text.replace('^', "").split(|c: char| !c.is_alphanumeric() && c != '−').map(String::from).collect()
         };
         let reference = String::from_utf8(sample(&format!("pdftotext/{}.txt", name.replace('/', "-")))).unwrap();
         let ours = words(&read_as(&lore, name, &sample(name)).replace("2 D", "2D"));
         assert_eq!(Vec::from_iter(words(&reference).difference(&ours)), [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn figures_that_stand_close_stay_apart() {
+    assert_in_order(&vault(), "libreoffice/tight.pdf", &["| North | 120 | 75 |", "| South | 300 | 12 |"]);
+}
+
+#[test]
+fn markup_keeps_what_it_shows() {
+    let lore = vault();
+    let merged = r"{\rtf1\trowd\cellx900\cellx1800\cellx2700\intbl Depot\cell Paid\cell Owed\cell\row
+        \trowd\cellx1800\cellx2700\intbl Total\cell 75\cell\row\pard End\par}";
+    let ticks =
+        "<table><tr><th>Plan<th>Audit<tr><td>Free<td><img alt=No><tr><td>Pro<td><i class='fa fa-check'></i></table>";
+    for (name, markup, expected) in [
+        ("a.rtf", merged, "| Total | | 75 |"),
+        ("a.html", ticks, "| Free | No | | Pro | ✓ |"),
+        ("b.html", "<p>10<span><sup>–6</sup></span> or 2<sup>k</sup> on the 3<sup>rd</sup>", "10^–6 or 2^k on the 3rd"),
+        ("c.html", "<p><span><input type=checkbox checked></span>Paid <input value=450>", "☑ Paid 450"),
+        ("a.rst", "Call ``__init__``.\n\n#. One\n#. Two\n", "`__init__`. 1. One 2. Two"),
+        ("a.adoc", ":max: 40\n\n. Weigh\n+\nUp to {max}.\n\n. Ship\n.. Fast\n", "1. Weigh Up to 40. 2. Ship - a. Fast"),
+        ("b.adoc", "[cols=2]\n|===\n|Name\n|Fee\n\n|North\n|450\n|===\n", "| Name | Fee | |---|---| | North | 450 |"),
+        ("a.org", "| a | b |\n|---+---|\n|-5 | +3 |\n", "|---|---| |-5 | +3 |"),
+        ("a.srt", "1\n0:01,0 --> 0:02,0\nShip\n \n2\n0:02,0 --> 0:03,0\n500 if x<5 and y>3", "Ship 500 if x<5 and y>3"),
+    ] {
+        let read = read_as(&lore, name, markup.as_bytes());
+        assert!(read.contains(expected), "{name}: {read}");
+    }
+}
+
+#[test]
+fn a_secret_in_any_part_of_a_mail_is_refused() {
+    let lore = vault();
+    let key = ["gh", "p_", "k3Jq8Zr1Vx7Lm2Pw9Tn4Yb6Hc0Fd5Gs8Ae1U"].concat();
+    let encoded: String = key.bytes().map(|byte| format!("={byte:02X}")).collect();
+    let unshown = format!("Content-Type: text/plain\nContent-Transfer-Encoding: quoted-printable\n\n{encoded}");
+    let parts = format!("--b\n{unshown}\n--b\nContent-Type: text/html\n\n<p>See you.\n--b--\n");
+    let mail = format!("Subject: Keys\nContent-Type: multipart/alternative; boundary=b\n\n{parts}");
+    for (name, start) in [("a.eml", ""), ("a.mbox", "From a@example.com Thu Mar  5 09:30:00 2026\n")] {
+        lore.refused(&["source", "add", &lore.write(name, [start, &mail].concat())], "sensitive_content_detected");
     }
 }
 

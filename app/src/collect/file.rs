@@ -132,12 +132,12 @@ pub(crate) fn extract(
     let converted = convert(format, text.as_ref().map_or(bytes, |text| text.as_bytes()), gates.timeout)
         .map_err(|cause| unreadable(cause, "Save it again, or as text or Markdown, and add that".into()))?;
     Ok(Extracted {
+        left_out: converted.left_out(),
         text: Text::Extracted(converted.text),
         pages: converted.pages,
         media_type: format.media_type,
         form: "md".into(),
         skipped: converted.gaps.into_iter().map(|reason| LeftOut { input: name.into(), reason }).collect(),
-        left_out: converted.left_out,
         guessed_encoding,
     })
 }

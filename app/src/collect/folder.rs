@@ -59,7 +59,7 @@ fn snapshot(
     for FoundInput { path, input, name, .. } in files {
         let content = match name.split('/').rev().skip(1).find(|folder| GENERATED_FOLDERS.contains(folder)) {
             Some(folder) => Err(format!("it is under {folder}/, which holds generated files")),
-            None => read(&path.unwrap_or_default(), &input, gates)?,
+            None => read(&path.unwrap_or_default(), &input, gates, &mut skipped)?,
         };
         match content {
             Ok(content) => {
@@ -91,7 +91,7 @@ fn snapshot(
 }
 
 /// A file's text, or why it is left out. HTML, JSON and light markup in a folder are source code, and stay as they are.
-fn read(path: &Path, name: &str, gates: &Gates) -> Result<Result<String, String>> {
+fn read(path: &Path, name: &str, gates: &Gates, gaps: &mut Vec<LeftOut>) -> Result<Result<String, String>> {
     if path.metadata().is_ok_and(|file| file.len() > MAX_SOURCE_BYTES as u64) {
         return Ok(Err("it is larger than the limit of 100 MiB".into()));
     }
@@ -102,7 +102,8 @@ fn read(path: &Path, name: &str, gates: &Gates) -> Result<Result<String, String>
     let is_markup = lore_convert::Format::of(&bytes, &extension)
         .map_or(extension.contains("json"), |format| format.keeps_lines() || format.name() == "html");
     let extension = if is_markup { "txt" } else { &extension };
-    Ok(match extract(&bytes, extension, None, name, gates).map(|extracted| extracted.text) {
+    let extracted = extract(&bytes, extension, None, name, gates).inspect(|read| gaps.extend_from_slice(&read.skipped));
+    Ok(match extracted.map(|extracted| extracted.text) {
         Ok(Text::SameAsBytes) => Ok(String::from_utf8_lossy(&bytes).into()),
         Ok(Text::Extracted(text)) => Ok(text),
         Ok(Text::None) => Err("it is not text".into()),

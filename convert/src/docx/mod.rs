@@ -251,7 +251,7 @@ impl<'a> Reader<'a> {
                 .code("", &paragraph.find("r").iter().flat_map(|run| &run.children).map(line).collect::<String>());
         }
         let words = self.words(paragraph);
-        let is_deleted = words.is_empty() && paragraph.at(&["del"]).is_some();
+        let is_deleted = words.is_empty() && paragraph.at(&["del"]).or(paragraph.at(&["moveFrom"])).is_some();
         match (level, (!is_deleted).then(|| self.label(paragraph)).flatten()) {
             _ if words.trim().is_empty() => {}
             (Some(level), label) => self.out.heading(level, &format!("{} {words}", label.unwrap_or_default().1)),

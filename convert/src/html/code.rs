@@ -45,6 +45,8 @@ pub(super) fn tidy(page: &Document) {
 fn add_lines(node: &NodeRef, code: &mut String) {
     for child in node.children_it(false) {
         let starts_a_line = ["div", "tr", "li", "p"].iter().any(|name| child.has_name(name))
+            || child.has_name("code")
+                && child.prev_sibling().is_some_and(|before| before.has_name("code") && child.has_attr("class"))
             || child.has_class("line")
             || child.has_class("token-line");
         if child.has_name("br") || (starts_a_line && !code.is_empty() && !code.ends_with('\n')) {

@@ -20,9 +20,11 @@ const CONTAINERS: [&str; 7] = ["div", "section", "article", "blockquote", "ul", 
 const MAIN: [&str; 3] = ["main, [role=main]", "#main-content", "article:not(article article)"];
 /// The extractor may leave out this many of a hundred words of the page's prose.
 const MAX_LOSS_PERCENT: usize = 15;
+/// The extractor's time grows faster than the page, so a larger one is kept whole.
+const MAX_ARTICLE_ELEMENTS: usize = 5000;
 
 pub(crate) fn convert(html: &str) -> Result<Converted, String> {
-    let page = parsed(html)?;
+    let (page, mut converted) = parsed(html)?;
     let (title, there) = (title(&page), page.select("body").formatted_text());
     remove_chrome(&page);
     let body = page.select("body");
@@ -31,27 +33,29 @@ pub(crate) fn convert(html: &str) -> Result<Converted, String> {
         None => article(&page).unwrap_or_else(|| body.html().to_string()),
     };
     let body = markdown(&content)?;
-    let text = match title.is_empty() || body.is_empty() || body.lines().take(8).any(|line| line.starts_with("# ")) {
-        true => body + "\n",
-        false => format!("# {}\n\n{body}\n", escape_markdown(&title)),
-    };
-    let mut converted = Converted { text, ..Converted::default() };
+    converted.text =
+        match title.is_empty() || body.is_empty() || body.lines().take(8).any(|line| line.starts_with("# ")) {
+            true => body + "\n",
+            false => format!("# {}\n\n{body}\n", escape_markdown(&title)),
+        };
     converted.leave_out(words_lost(&there, &converted.text), "word", "of navigation, sidebars, footers or dialogs");
     Ok(converted)
 }
 
 /// All that a chapter, a mail or an output shows.
-pub(crate) fn whole(html: &str) -> Result<String, String> {
-    markdown(&parsed(html)?.select("body").html())
+pub(crate) fn whole(html: &str) -> Result<Converted, String> {
+    let (page, left_out) = parsed(html)?;
+    Ok(Converted { text: markdown(&page.select("body").html())?, ..left_out })
 }
 
-fn parsed(html: &str) -> Result<Document, String> {
+/// The tidied page, and what that has left out.
+fn parsed(html: &str) -> Result<(Document, Converted), String> {
     if depth(html) > MAX_DEPTH {
         return Err(format!("its elements nest deeper than the limit of {MAX_DEPTH}"));
     }
     let page = Document::from(with_end_tags(html));
-    tidy::tidy(&page);
-    Ok(page)
+    let left_out = tidy::tidy(&page);
+    Ok((page, left_out))
 }
 
 /// In XHTML, `<title/>` is empty. To a parser of HTML it would hold all the rest.
@@ -76,7 +80,7 @@ fn markdown(html: &str) -> Result<String, String> {
         ..Options::default()
     };
     let converter = HtmlToMarkdown::builder().options(options).skip_tags(vec!["head"]).build();
-    converter.convert(html).map(|text| text.trim().to_owned()).map_err(|error| error.to_string())
+    converter.convert(html).map(|text| tables::without_padding(text.trim())).map_err(|error| error.to_string())
 }
 
 fn words(part: &Selection) -> usize {
@@ -121,6 +125,9 @@ fn marked_content(page: &Document) -> Option<String> {
 
 /// What the extractor picks, unless it loses much prose, a table, or a heading from among those that it keeps.
 fn article(page: &Document) -> Option<String> {
+    if page.select("*").length() > MAX_ARTICLE_ELEMENTS {
+        return None;
+    }
     // Classes carry the language of code blocks.
     let config = Config { keep_classes: true, ..Config::default() };
     let picked = Readability::new(page.html(), None, Some(config)).ok()?.parse().ok()?.content.to_string();

@@ -1,16 +1,39 @@
 //! Tables with spans, made square.
 
-use dom_query::Document;
+use dom_query::{Document, Selection};
 
 /// A table with more cells is left as it is.
 const MAX_CELLS: usize = 200_000;
+const MAX_CELL_BYTES: usize = 2000;
+
+/// One with header cells does, whatever is in the others. So does a grid of short cells.
+fn holds_data(table: &Selection) -> bool {
+    let is_a_grid = || {
+        table.select("tr:has(td + td)").length() > 1
+            && table.select("td").iter().all(|cell| cell.text().len() < MAX_CELL_BYTES)
+    };
+    table.select("th").exists() || !table.select("pre, h3").exists() && (!table.select("p + p").exists() || is_a_grid())
+}
+
+/// htmd pads each cell to the widest of its column.
+pub(super) fn without_padding(markdown: &str) -> String {
+    let mut is_code = false;
+    let line = |line: &str| {
+        is_code ^= line.trim_start().starts_with("```");
+        match line.starts_with('|') && !is_code {
+            true if line.chars().all(|c| "|- ".contains(c)) && line.contains("--") => {
+                "|---".repeat(line.matches('|').count() - 1) + "|"
+            }
+            true => line.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "),
+            false => line.into(),
+        }
+    };
+    markdown.lines().map(line).collect::<Vec<_>>().join("\n")
+}
 
 /// A Markdown table has a header, and one cell in each column of each row. Tables that lay out a page are left.
 pub(super) fn square(page: &Document) {
-    // One with header cells holds data, whatever is in the others.
-    for table in
-        page.select("table:not(:has(table, pre, h1, h2, h3, p + p)), table:has(th):not(:has(table, h1, h2))").iter()
-    {
+    for table in page.select("table:not(:has(table, h1, h2))").iter().filter(holds_data) {
         table.select("p, div, li, pre, h3, h4, br").iter().for_each(|block| block.after_html(" "));
         table.select("p, div, li, ul, ol, pre, h3, h4, br").rename("span");
         let rows = table.select("tr");

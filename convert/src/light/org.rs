@@ -12,8 +12,8 @@ fn inline(line: &str) -> String {
     pieces.fold(first, |text, piece| {
         match piece.split_once("]]").map(|(link, rest)| (link.split_once("]["), link, rest)) {
             Some((Some((address, words)), _, rest)) => format!("{text}[{words}]({address}){rest}"),
-            Some((None, link, rest)) => text + link + rest,
-            None => text + "[[" + piece,
+            Some((None, link, rest)) if !link.starts_with(' ') => text + link + rest,
+            _ => text + "[[" + piece,
         }
     })
 }
@@ -25,7 +25,7 @@ pub(crate) fn convert(text: &str) -> String {
         let (words, lower) = (line.trim(), line.trim().to_lowercase());
         let is_code = |kind: &str| ["src", "example", "export"].contains(&kind);
         match block.as_deref() {
-            Some(_) if lower.starts_with("#+end_") => {
+            Some(kind) if lower.strip_prefix("#+end_") == Some(kind) => {
                 return block.take().filter(|kind| is_code(kind)).map_or("", |_| FENCE).into();
             }
             Some("comment") => return String::new(),
@@ -50,7 +50,7 @@ pub(crate) fn convert(text: &str) -> String {
             || lower.starts_with(":custom_id:")
         {
             String::new()
-        } else if words.starts_with("|-") {
+        } else if words.starts_with("|-") && words.chars().all(|c| "|-+".contains(c)) {
             words.replace('+', "|")
         } else {
             inline(if indent(line) >= 4 && words.starts_with(char::is_alphabetic) { words } else { line })

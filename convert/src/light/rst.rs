@@ -4,24 +4,32 @@ use lore_base::text::is_cjk;
 
 use super::{ADMONITIONS, FENCE, heading, indent, joined, rule_of};
 
-const MAX_TABLE_LINES: usize = 5000;
 /// Their content is not shown.
 const SETTINGS: &str =
-    "currentmodule module highlight index contents meta role default-role raw sectionauthor moduleauthor";
+    "currentmodule module highlight index contents meta role default-role sectionauthor moduleauthor";
 
 /// A role such as `` :func:`name` `` becomes code, and `` `words <address>`_ `` keeps both.
 fn inline(line: &str) -> String {
-    let marks = [("``", "`"), (">`__", ">`"), ("`_", "`"), ("\\ :sup:", "^"), ("\\ :sub:", "_"), ("`\\ ", "`")];
-    let (pieces, mut text) =
-        (marks.iter().fold(line.to_owned(), |line, (from, to)| line.replace(from, to)), String::new());
-    for (place, piece) in pieces.split('`').enumerate() {
+    let line = line.replace("``", "`");
+    let (mut text, mut script) = (String::new(), None);
+    for (place, piece) in line.split('`').enumerate() {
+        if place % 2 == 1 {
+            text += &script.take().map_or(format!("`{piece}`"), |mark| format!("{mark}{piece}"));
+            continue;
+        }
+        let piece = if place > 0 { piece.trim_start_matches('_').trim_start_matches("\\ ") } else { piece };
         let role = piece
             .strip_suffix(':')
             .and_then(|rest| rest.rsplit([' ', '(']).next())
             .filter(|role| role.starts_with(':'));
-        text.extend([if place > 0 { "`" } else { "" }, &piece[..piece.len() - role.map_or(0, |role| role.len() + 1)]]);
+        script = [(":sup", '^'), (":sub", '_')]
+            .into_iter()
+            .find(|(name, _)| role.is_some_and(|role| role.starts_with(name)))
+            .map(|(_, mark)| mark);
+        text += piece[..piece.len() - role.map_or(0, |role| role.len() + 1)].trim_end_matches("\\ ");
     }
-    text
+    // Code may go on in the next line.
+    if line.matches('`').count() % 2 == 1 { text.trim_end_matches('`').into() } else { text }
 }
 
 /// Where the columns of a simple table start, if `line` is one of its borders.
@@ -34,8 +42,8 @@ fn columns_of(line: &str) -> Option<Vec<usize>> {
 fn table(lines: &[&str]) -> Option<Vec<String>> {
     let columns = columns_of(lines[0])?;
     let is_border = |at: usize| lines[at].trim() == lines[0].trim();
-    let last =
-        (1..lines.len()).find(|at| is_border(*at) && lines.get(at + 1).is_none_or(|next| next.trim().is_empty()))?;
+    let mut borders = (1..lines.len()).filter(|at| columns_of(lines[*at]).is_some()).take(2);
+    let last = borders.find(|at| is_border(*at) && lines.get(at + 1).is_none_or(|next| next.trim().is_empty()))?;
     let row = |line: &str| {
         let mut cells = vec![String::new(); columns.len()];
         let mut place = 0;
@@ -77,6 +85,7 @@ pub(crate) fn convert(text: &str) -> String {
         (out[open], out[end]) = (format!("{FENCE}{language}"), FENCE.into());
     };
     let is_blank = |at: usize| lines.get(at).is_none_or(|line| line.trim().is_empty());
+    let mut number = 0;
     while let Some(line) = lines.get(at) {
         let (words, below) = (line.trim(), lines.get(at + 1).and_then(|below| rule_of(below)));
         let directive =
@@ -85,7 +94,7 @@ pub(crate) fn convert(text: &str) -> String {
         margin = if words.is_empty() { margin } else { margin.min(indent(line)) };
         if words.is_empty() || rule_of(line).is_some() {
             at += 1;
-        } else if let Some(rows) = table(&lines[at..lines.len().min(at + MAX_TABLE_LINES)]) {
+        } else if let Some(rows) = table(&lines[at..]) {
             out[at..at + rows.len()].clone_from_slice(&rows);
             at += rows.len();
         } else if let Some(rule) = below.filter(|_| lines[at + 1].trim_end().len() + 2 >= words.chars().count()) {
@@ -93,7 +102,7 @@ pub(crate) fn convert(text: &str) -> String {
             styles.extend((!styles.contains(&style)).then_some(style));
             out[at] = heading(1 + styles.iter().position(|own| *own == style).unwrap_or(0), &inline(words));
             at += 2;
-        } else if is_among("code code-block sourcecode math parsed-literal doctest")
+        } else if is_among("code code-block sourcecode math parsed-literal doctest raw")
             && is_blank(end_of_block(at))
             && end_of_block(at) > at + 1
         {
@@ -104,6 +113,9 @@ pub(crate) fn convert(text: &str) -> String {
                 directive.map_or("", |(_, language)| language.split(' ').next().unwrap_or_default()),
             );
             at = end_of_block(at) + 1;
+        } else if let Some(target) = words.strip_prefix(".. _").filter(|target| target.contains("://")) {
+            out[at] = target.replace('`', "");
+            at += 1;
         } else if is_among(SETTINGS)
             || (directive.is_none() && (words == ".." || words.starts_with(".. ")) && !words.starts_with(".. ["))
         {
@@ -126,11 +138,13 @@ pub(crate) fn convert(text: &str) -> String {
             code(&mut out, at + 1, end_of_block(at), "");
             at = end_of_block(at) + 1;
         } else {
-            out[at] = inline(line[margin..].trim_start_matches(".. ")).replacen(
-                "#. ",
-                "1. ",
-                usize::from(words.starts_with("#. ")),
-            );
+            // `#.` counts on from the item above it.
+            let label = words.split_once(". ").map(|(label, _)| label);
+            let is_in_a_list = words.starts_with("#. ") || indent(line) > margin;
+            number = label.and_then(|label| label.parse().ok()).unwrap_or(if is_in_a_list { number } else { 0usize });
+            number = number.saturating_add(usize::from(label == Some("#")));
+            let written = inline(line[margin..].trim_start_matches(".. "));
+            out[at] = written.replacen('#', &number.to_string(), usize::from(label == Some("#")));
             at += 1;
         }
     }

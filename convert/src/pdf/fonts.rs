@@ -17,22 +17,40 @@ fn entry(document: &PdfDocument, owner: &Object, key: &str) -> Option<Object> {
     document.resolve_object(owner.as_dict()?.get(key)?).ok()
 }
 
-/// Each font and each form of these resources, by its number. A form has no object here.
-fn gather(document: &PdfDocument, resources: &Object, depth: usize, found: &mut BTreeMap<u32, Option<Object>>) {
-    for kind in ["Font", "XObject"] {
-        let listed = entry(document, resources, kind);
-        for place in listed
-            .iter()
-            .filter_map(Object::as_dict)
-            .flat_map(|listed| listed.values())
-            .filter_map(Object::as_reference)
-        {
-            if !found.contains_key(&place.id)
-                && let Ok(object) = document.load_object(place)
+#[derive(Default)]
+pub(super) struct Resources {
+    /// Each font, form and picture, by its number. Only a font has its object here.
+    objects: BTreeMap<u32, Option<Object>>,
+    pub pictures: usize,
+}
+
+impl Resources {
+    pub(super) fn of(document: &PdfDocument, pages: usize) -> Self {
+        let (mut found, of_page) =
+            (Self::default(), |page| entry(document, &document.get_page(page).ok()?, "Resources"));
+        (0..pages).filter_map(of_page).for_each(|resources| found.gather(document, &resources, 0));
+        found
+    }
+
+    fn gather(&mut self, document: &PdfDocument, resources: &Object, depth: usize) {
+        for kind in ["Font", "XObject"] {
+            let listed = entry(document, resources, kind);
+            for place in listed
+                .iter()
+                .filter_map(Object::as_dict)
+                .flat_map(|listed| listed.values())
+                .filter_map(Object::as_reference)
             {
-                let inner = entry(document, &object, "Resources").filter(|_| depth < MAX_DEPTH);
-                found.insert(place.id, Some(object).filter(|_| kind == "Font" && place.r#gen == 0));
-                inner.iter().for_each(|inner| gather(document, inner, depth + 1, found));
+                if !self.objects.contains_key(&place.id)
+                    && let Ok(object) = document.load_object(place)
+                {
+                    let inner = entry(document, &object, "Resources").filter(|_| depth < MAX_DEPTH);
+                    self.pictures += usize::from(
+                        entry(document, &object, "Subtype").is_some_and(|kind| kind.as_name() == Some("Image")),
+                    );
+                    self.objects.insert(place.id, Some(object).filter(|_| kind == "Font" && place.r#gen == 0));
+                    inner.iter().for_each(|inner| self.gather(document, inner, depth + 1));
+                }
             }
         }
     }
@@ -56,12 +74,8 @@ fn characters_of(document: &PdfDocument, font: &Object) -> Option<String> {
 }
 
 /// `None` if no font needs it.
-pub(super) fn with_encodings(document: &PdfDocument, bytes: &[u8], pages: usize) -> Option<Vec<u8>> {
-    let mut fonts = BTreeMap::new();
-    let resources_of = |page| entry(document, &document.get_page(page).ok()?, "Resources");
-    for resources in (0..pages).filter(|_| !document.is_encrypted()).filter_map(resources_of) {
-        gather(document, &resources, 0, &mut fonts);
-    }
+pub(super) fn with_encodings(document: &PdfDocument, bytes: &[u8], resources: &Resources) -> Option<Vec<u8>> {
+    let fonts = Some(&resources.objects).filter(|_| !document.is_encrypted())?;
     let wanting: Vec<_> = fonts
         .iter()
         .filter_map(|(id, font)| Some((*id, font.as_ref()?, characters_of(document, font.as_ref()?)?)))

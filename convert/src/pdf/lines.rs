@@ -65,7 +65,8 @@ impl Line {
         if next.left - self.right > space * self.size || is_under {
             self.text.push(' ');
         }
-        if next.left - self.right > 0.6 * self.size {
+        let are_figures = self.text.trim_end().ends_with(char::is_numeric) && next.text.starts_with(char::is_numeric);
+        if next.left - self.right > if are_figures { 0.35 } else { 0.6 } * self.size {
             self.seams.push((self.text.len(), self.right..next.left));
         }
         // pdf_oxide moves a superscript down to the baseline, so only its size tells.
@@ -122,17 +123,22 @@ pub(super) fn of(pieces: Vec<Line>) -> Vec<Line> {
             _ => columns.push(vec![piece]),
         }
     }
-    let finished = columns.into_iter().flat_map(|column| {
-        let lines = joined(super::tables::gather(column), f32::INFINITY);
-        let fifth = |edge: fn(&Line) -> f32, which: usize| {
-            let mut edges: Vec<f32> = lines.iter().map(edge).collect();
-            edges.sort_by(f32::total_cmp);
-            edges[edges.len() * which / 5]
-        };
-        let margins = (fifth(|line| line.left, 1), fifth(|line| line.right, 4));
-        lines.into_iter().map(move |line| Line { margins, ..line })
-    });
-    finished.collect()
+    let mut lines: Vec<Line> =
+        columns.into_iter().flat_map(|column| joined(super::tables::gather(column), f32::INFINITY)).collect();
+    let stays_in_its_column =
+        |above: &Line, below: &Line| side(above) == side(below) && !(below.y > above.y && below.left > above.right);
+    lines.chunk_by_mut(stays_in_its_column).for_each(set_margins);
+    lines
+}
+
+fn set_margins(column: &mut [Line]) {
+    let fifth = |edge: fn(&Line) -> f32, which: usize| {
+        let mut edges: Vec<f32> = column.iter().map(edge).collect();
+        edges.sort_by(f32::total_cmp);
+        edges[edges.len() * which / 5]
+    };
+    let margins = (fifth(|line| line.left, 1), fifth(|line| line.right, 4));
+    column.iter_mut().for_each(|line| line.margins = margins);
 }
 
 /// Where the gap between two columns of running text is, if there is one.
@@ -151,6 +157,13 @@ fn gutter(lines: &[Line]) -> Option<f32> {
     // The cells of a table stand well apart, and end no sentence.
     let gap =
         second.iter().map(|line| line.left).reduce(f32::min)? - first.iter().map(|line| line.right).reduce(f32::max)?;
-    let is_table = gap > width / 8.0 && !first.iter().any(|line| line.text.contains(['.', ',', '。', '，']));
-    (before.min(after) >= 5 && crossing(at) < before + after && !is_table).then_some(at)
+    let opens_cells = |lines: &[&Line]| {
+        10 * lines.iter().filter(|line| line.text.starts_with(char::is_uppercase)).count() > 9 * lines.len()
+    };
+    let is_table = opens_cells(&first)
+        || gap > width / 8.0 && !first.iter().any(|line| line.text.contains(['.', ',', '。', '，']));
+    let has_a_middle_column =
+        2 * long().filter(|line| line.left < at && at < line.right && line.right - line.left < width / 2.5).count()
+            > before;
+    (before.min(after) >= 5 && crossing(at) < before + after && !is_table && !has_a_middle_column).then_some(at)
 }

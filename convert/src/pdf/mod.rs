@@ -4,6 +4,7 @@
 
 mod fonts;
 mod furniture;
+mod glyphs;
 mod lines;
 mod order;
 mod paragraphs;
@@ -31,10 +32,15 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
     if count > MAX_PAGES {
         return Err(format!("it has more than the limit of {MAX_PAGES} pages"));
     }
-    let document = fonts::with_encodings(&document, bytes, count)
+    let resources = fonts::Resources::of(&document, count);
+    let document = fonts::with_encodings(&document, bytes, &resources)
         .and_then(|mended| PdfDocument::from_bytes(mended).ok())
         .unwrap_or(document);
-    let pages: Vec<_> = (0..count).map(|page| lines::of(order::pieces_of(&document, page))).collect();
+    let page = |page| {
+        let [upright, sideways] = order::pieces_of(&document, page);
+        [lines::of(upright), sideways].concat()
+    };
+    let pages: Vec<_> = (0..count).map(page).collect();
     let textless: Vec<String> = pages
         .iter()
         .zip(1..)
@@ -54,5 +60,6 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
     converted.leave_out(words_lost(&there, &converted.text), "word", "of running headers and page numbers");
     let unknown = converted.text.matches(|c| matches!(c, '\u{fffd}' | '\u{e000}'..='\u{f8ff}')).count();
     converted.leave_out(unknown, "character", "whose font does not say what it is");
+    converted.leave_out_pictures(resources.pictures);
     Ok(converted)
 }

@@ -4,12 +4,14 @@ use pdf_oxide::PdfDocument;
 use pdf_oxide::extractors::SpanMergingConfig;
 use pdf_oxide::layout::TextSpan;
 
+use super::glyphs::true_runs;
 use super::lines::Line;
 
 /// A run that was drawn late is looked for among so many before it.
 const MAX_DELAY: usize = 64;
 
-pub(super) fn pieces_of(document: &PdfDocument, page: usize) -> Vec<Line> {
+/// The pieces of the page's text, and those that are set sideways, such as a stamp in the margin.
+pub(super) fn pieces_of(document: &PdfDocument, page: usize) -> [Vec<Line>; 2] {
     let mut spans = document.extract_spans(page).unwrap_or_default();
     if spans.iter().any(|span| span.text.contains(is_right_to_left)) {
         // pdf_oxide would join the runs from the left, whichever way they are read. No gap is within these limits.
@@ -23,7 +25,20 @@ pub(super) fn pieces_of(document: &PdfDocument, page: usize) -> Vec<Line> {
     }
     spans.retain(|span| !span.text.trim().is_empty());
     spans.sort_by_key(|span| span.sequence);
-    in_reading_order(with_holes_filled(spans).into_iter().map(Line::of).collect())
+    let is_turned = |span: &TextSpan| span.rotation_degrees.abs() > 20.0 && span.page_rotation_applied == 0;
+    let (turned, upright): (Vec<_>, Vec<_>) = spans.into_iter().partition(is_turned);
+    let glyphs = document.extract_chars(page).unwrap_or_default();
+    let upright = with_holes_filled(upright.into_iter().flat_map(|span| true_runs(span, &glyphs)).collect());
+    [in_reading_order(upright.into_iter().map(Line::of).collect()), sideways(turned)]
+}
+
+/// One piece for each line, whose place across the page says little.
+fn sideways(spans: Vec<TextSpan>) -> Vec<Line> {
+    let line = |runs: &[TextSpan]| {
+        let text = runs.iter().map(|run| run.text.trim()).collect::<Vec<_>>().join(" ");
+        Line { text, size: 0.0, y: 0.0, ..Line::of(runs[0].clone()) }
+    };
+    spans.chunk_by(|a, b| (a.bbox.x - b.bbox.x).abs() < 0.5 * a.font_size).map(line).collect()
 }
 
 /// LibreOffice draws a sign that the font lacks, such as a minus, after the words around it.
@@ -34,35 +49,9 @@ fn with_holes_filled(spans: Vec<TextSpan>) -> Vec<TextSpan> {
         let is_beside = |other: &&TextSpan| (other.bbox.y - span.bbox.y).abs() < slack;
         let line = placed.len() - placed.iter().rev().take(MAX_DELAY).take_while(is_beside).count();
         let next = (line..placed.len()).find(|at| placed[*at].bbox.x + placed[*at].bbox.width > left + slack);
-        let place = next.and_then(|at| {
-            if placed[at].bbox.x > right - slack {
-                return Some(at);
-            }
-            let rest = split_around(&mut placed[at], left + slack, right - slack)?;
-            placed.insert(at + 1, rest);
-            Some(at + 1)
-        });
-        placed.insert(place.unwrap_or(placed.len()), span);
+        placed.insert(next.filter(|at| placed[*at].bbox.x > right - slack).unwrap_or(placed.len()), span);
     }
     placed
-}
-
-/// If `span` shows nothing from `left` to `right`, it ends there, and the rest of it is returned.
-fn split_around(span: &mut TextSpan, left: f32, right: f32) -> Option<TextSpan> {
-    let glyphs: Vec<_> = span.text.char_indices().zip(span.char_x_offsets.iter().zip(&span.char_widths)).collect();
-    let shown = || glyphs.iter().enumerate().filter(|(_, ((_, c), _))| !c.is_whitespace());
-    let (first, ((byte, _), (start, _))) = shown().find(|(_, (_, (x, _)))| **x > left)?;
-    let (_, (_, (last, width))) = shown().take_while(|(at, _)| *at < first).last()?;
-    let (byte, start, end) = (*byte, **start, **last + **width);
-    if glyphs.len() != span.text.chars().count() || start < right || **last + **width / 2.0 > left {
-        return None;
-    }
-    let mut rest = TextSpan { text: span.text.split_off(byte), ..span.clone() };
-    (rest.char_x_offsets, rest.char_widths) = (span.char_x_offsets.split_off(first), span.char_widths.split_off(first));
-    (rest.bbox.x, rest.bbox.width) = (start, span.bbox.x + span.bbox.width - start);
-    span.text.truncate(span.text.trim_end().len());
-    span.bbox.width = end.min(left) - span.bbox.x;
-    Some(rest)
 }
 
 pub(super) fn is_right_to_left(c: char) -> bool {

@@ -84,6 +84,10 @@ pub(super) fn gather(pieces: Vec<Line>) -> Vec<Line> {
         {
             (columns, end) = (wider, end + 1);
         }
+        if is_prose(&rows[at..end], &columns, &pieces) {
+            at = end;
+            continue;
+        }
         match cells_of(&rows[at..end], &columns, &pieces) {
             Some(table) => tables.push((std::mem::replace(&mut at, end)..end, table)),
             None => at += 1,
@@ -98,6 +102,19 @@ pub(super) fn gather(pieces: Vec<Line>) -> Vec<Line> {
     kept.into_iter().flatten().collect()
 }
 
+/// Columns of running text have several words in most of their lines, and are drawn one after the other.
+fn is_prose(rows: &[Row], columns: &[Range<f32>], pieces: &[Line]) -> bool {
+    let has_words = |piece: &&usize| {
+        pieces[**piece].text.split(' ').count() > 3 || pieces[**piece].text.matches(is_wide).count() > 11
+    };
+    let is_full = |column: &Range<f32>| {
+        let own = || rows.iter().flatten().filter(|piece| column.contains(&pieces[**piece].left));
+        2 * own().filter(has_words).count() > own().count()
+    };
+    let is_drawn_across = |row: &&Row| row.windows(2).any(|pair| pair[0] + 1 == pair[1]);
+    rows.len() > 2 && columns.iter().all(is_full) && 2 * rows.iter().filter(is_drawn_across).count() < rows.len()
+}
+
 /// `None` if they are no table.
 fn cells_of(rows: &[Row], columns: &[Range<f32>], pieces: &[Line]) -> Option<Vec<Line>> {
     let steps = || rows.windows(2).map(|pair| pieces[pair[0][0]].y - pieces[pair[1][0]].y);
@@ -105,7 +122,16 @@ fn cells_of(rows: &[Row], columns: &[Range<f32>], pieces: &[Line]) -> Option<Vec
     let mut table: Vec<Line> = Vec::new();
     for (row, step) in rows.iter().zip([f32::MAX].into_iter().chain(steps())) {
         // The lines of one cell stand closer than rows do.
-        let goes_on = step < 1.06 * least && most > 1.12 * least && row.len() < columns.len();
+        let is_figure = |text: &str| !text.is_empty() && !text.contains(char::is_alphabetic);
+        let is_under_a_figure = |piece: &Line| {
+            let column = columns.iter().rposition(|column| column.start <= piece.left);
+            is_figure(&piece.text)
+                && table.last().zip(column).is_some_and(|(above, column)| is_figure(&above.cells[column]))
+        };
+        let goes_on = step < 1.06 * least
+            && most > 1.12 * least
+            && row.len() < columns.len()
+            && !row.iter().any(|piece| is_under_a_figure(&pieces[*piece]));
         if !goes_on {
             table.push(Line {
                 text: String::new(),
@@ -120,11 +146,17 @@ fn cells_of(rows: &[Row], columns: &[Range<f32>], pieces: &[Line]) -> Option<Vec
             line.text.extend([piece.text.trim(), " "]);
         }
     }
-    // A figure that is set to the right may stand clear of its header, which is set to the left.
+    // Figures may stand clear of their header, if the two are set to different sides.
+    let header_rows = 1 + usize::from(
+        table.len() > 4 && table[1].cells.iter().all(|cell| !cell.contains(|c: char| c.is_ascii_digit())),
+    );
     for column in (1..columns.len()).rev() {
-        let is_apart = table[0].cells[column].is_empty()
-            && !table[0].cells[column - 1].is_empty()
-            && table[1..].iter().all(|row| row.cells[column - 1].is_empty());
+        let (header, body) = table.split_at(header_rows);
+        let is_empty = |rows: &[Line], column: usize| rows.iter().all(|row| row.cells[column].is_empty());
+        let is_only_in = |rows, others, column| is_empty(others, column) && !is_empty(rows, column);
+        let is_apart = [(column - 1, column), (column, column - 1)]
+            .into_iter()
+            .any(|(name, figures)| figures > 0 && is_only_in(header, body, name) && is_only_in(body, header, figures));
         for row in table.iter_mut().filter(|_| is_apart) {
             let figure = row.cells.remove(column);
             row.cells[column - 1] += &figure;

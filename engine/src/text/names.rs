@@ -111,7 +111,7 @@ pub fn as_destination(path: &str) -> String {
 
 /// Whether files with this extension are written for people to read, so that it adds nothing to their names.
 pub fn is_prose(extension: &str) -> bool {
-    "md markdown mdx txt text rst adoc asciidoc org pdf docx doc odt rtf epub html htm mhtml mht eml ipynb pptx odp srt vtt"
+    "md markdown mdx txt text rst adoc asciidoc org pdf docx odt rtf epub html htm mhtml mht eml ipynb pptx odp srt vtt"
         .split(' ')
         .any(|prose| extension.eq_ignore_ascii_case(prose))
 }

@@ -31,6 +31,10 @@ pub(super) fn all(ingestion: &mut Ingestion, gates: &Gates) -> Result<()> {
                 .reply
                 .skipped
                 .push(LeftOut { input: name, reason: format!("it keeps its text, since {}", error.cause) }),
+            Ok(read) if latest.kind == "web" && read.doubt(&name).is_some() => {
+                let reason = "it keeps its text, since only its server says what its encoding is".into();
+                ingestion.reply.skipped.push(LeftOut { input: name, reason })
+            }
             Ok(read) if read.collected.text().is_none_or(|text| Some(Hash::of(text)) == latest.text) => {}
             Ok(read) => {
                 ingestion

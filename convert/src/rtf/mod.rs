@@ -1,5 +1,7 @@
 //! Rich Text Format: its paragraphs, headings, lists, tables and notes.
 
+mod table;
+
 use std::collections::HashMap;
 
 use encoding_rs::{BIG5, EUC_KR, Encoding, GBK, MACINTOSH, SHIFT_JIS, UTF_8, WINDOWS_1252};
@@ -52,8 +54,7 @@ struct Reader {
     was_raised: bool,
     label: String,
     line: String,
-    cells: Vec<String>,
-    rows: Vec<Vec<String>>,
+    table: table::Table,
     notes: Vec<String>,
     left_out: String,
     pictures: usize,
@@ -215,7 +216,7 @@ impl Reader {
                 self.line += &format!("[{}]", self.notes.len());
                 (group.place, group.is_raised) = (Place::Note, false);
             }
-            "shpinst" | "nesttableprops" => {}
+            "shpinst" => {}
             _ if is_optional || NOT_TEXT.split(' ').any(|own| own == word) => group.place = Place::Nowhere,
             "header" | "headerl" | "headerr" | "headerf" | "footer" | "footerl" | "footerr" | "footerf" => {
                 group.place = Place::Margins
@@ -243,9 +244,9 @@ impl Reader {
             "par" | "sect" | "page" if group.place == Place::Body && !group.is_in_table => self.end_paragraph(),
             "par" | "line" | "tab" | "nestcell" | "emspace" | "enspace" => self.text(" "),
             "cell" if group.place == Place::Body => {
-                self.cells.push(std::mem::take(&mut self.label) + &std::mem::take(&mut self.line))
+                self.table.cells.push(std::mem::take(&mut self.label) + &std::mem::take(&mut self.line))
             }
-            "row" => self.rows.push(std::mem::take(&mut self.cells)),
+            "row" | "trowd" | "clvmrg" | "cellx" => self.table.control(word, value),
             _ => {
                 let names = ["emdash", "endash", "bullet", "lquote", "rquote", "ldblquote", "rdblquote"];
                 self.text(
@@ -256,7 +257,7 @@ impl Reader {
     }
 
     fn end_paragraph(&mut self) {
-        self.out.table(&std::mem::take(&mut self.rows));
+        self.out.table(&self.table.take_rows());
         let (label, line) = (std::mem::take(&mut self.label), std::mem::take(&mut self.line));
         let style = self
             .styles
@@ -288,7 +289,7 @@ impl Reader {
             "word",
             "of deleted, struck or hidden text, or of headers and footers",
         );
-        converted.leave_out(self.pictures, "picture", "whose content is not read");
+        converted.leave_out_pictures(self.pictures);
         converted
     }
 }
