@@ -145,6 +145,15 @@ fn is_power(base: &str, raised: &str) -> bool {
         && raised.starts_with(|c: char| c.is_alphabetic() || is_figure(c) || c == '(')
 }
 
+/// Raised text, marked as a power if it is one.
+fn as_raised(base: &str, raised: &str) -> String {
+    match is_power(base, raised) {
+        true if raised.trim().chars().skip(1).any(|c| "+-− ".contains(c)) => format!("^({raised})"),
+        true => format!("^{raised}"),
+        false => raised.into(),
+    }
+}
+
 /// The limit on time ends a converter whose parent was killed and cannot.
 #[cfg(unix)]
 fn limit_resources(cpu_seconds: u64) {

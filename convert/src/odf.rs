@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use crate::excel::{fill_down, put};
-use crate::markdown::{Markdown, Sheet, words_lost};
+use crate::markdown::{Markdown, Sheet, words_in, words_lost};
 use crate::number_formats::with_sign;
 use crate::numerals::Numerals;
 use crate::package::Package;
 use crate::xml::{Element, keep_all};
-use crate::{Converted, is_power, math};
+use crate::{Converted, as_raised, math};
 
 /// An empty row is repeated a million times. A full one that is repeated more than this is only a fill.
 const MAX_REPEATS: usize = 10_000;
@@ -25,6 +25,7 @@ struct Reader<'a> {
     counters: HashMap<&'a str, [usize; 10]>,
     notes: Vec<(String, &'a Element)>,
     frames: Vec<&'a Element>,
+    words_unshown: usize,
     out: Markdown,
 }
 
@@ -53,6 +54,7 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
         counters: HashMap::new(),
         notes: Vec::new(),
         frames: Vec::new(),
+        words_unshown: 0,
         out: Markdown::default(),
     };
     let body = content.at(&["body"]).ok_or("it has no body")?;
@@ -72,7 +74,7 @@ pub(crate) fn convert(bytes: &[u8]) -> Result<Converted, String> {
         .map(|paragraph| paragraph.all_text() + " ")
         .collect::<String>();
     converted.leave_out(
-        words_lost(&there, &converted.text),
+        words_lost(&there, &converted.text).max(reader.words_unshown),
         "word",
         "of deleted, struck or hidden text, of page numbers, or of a table of contents",
     );
@@ -121,6 +123,7 @@ impl<'a> Reader<'a> {
         let is_struck = self.look(element, "text-line-through-style").is_some_and(|line| line != "none");
         match &*element.name {
             name if is_struck || self.look(element, "display") == Some("none") || UNSHOWN.contains(&name) => {
+                self.words_unshown += words_in(&element.all_text()).count();
                 return String::new();
             }
             "" => return element.text.clone(),
@@ -155,10 +158,13 @@ impl<'a> Reader<'a> {
             let style = element.attribute("style-name").and_then(|style| self.styles.get(style).copied());
             let label = (child.name == "list-item").then(|| self.label(style, 0, child.number("start-value")) + " ");
             let words = label.unwrap_or_default() + &self.words(child);
-            let is_raised = self
-                .look(child, "text-position")
+            let mut nested = std::iter::successors(Some(child), |outer| {
+                outer.children.first().filter(|_| outer.children.len() == 1)
+            });
+            let is_raised = nested
+                .find_map(|span| self.look(span, "text-position"))
                 .is_some_and(|place| !place.starts_with(['-', '0']) && !place.starts_with("sub"));
-            text.extend([if is_raised && is_power(&text, &words) { "^" } else { "" }, &words]);
+            text += &if is_raised { as_raised(&text, &words) } else { words };
         }
         match (&*element.name, element.attribute("href")) {
             ("p" | "h", _) => text + " ",

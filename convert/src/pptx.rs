@@ -4,7 +4,7 @@ use crate::markdown::{Markdown, words_lost};
 use crate::numerals::Numerals;
 use crate::package::{Package, Relation};
 use crate::xml::{Element, keep_all};
-use crate::{Converted, chart, is_power, math};
+use crate::{Converted, as_raised, chart, math};
 
 /// Placeholders that are the same on every slide.
 const FURNITURE: [&str; 5] = ["sldNum", "dt", "ftr", "hdr", "sldImg"];
@@ -28,7 +28,7 @@ fn line(paragraph: &Element) -> String {
         let is_raised = look("baseline").and_then(|height| height.parse::<i32>().ok()) > Some(0);
         match &*part.name {
             "r" if look("strike").is_some_and(|strike| strike != "noStrike") => {}
-            "r" if is_raised && is_power(&text, &part.all_text()) => text += &format!("^{}", part.all_text()),
+            "r" if is_raised => text += &as_raised(&text, &part.all_text()),
             "r" | "fld" => text += &part.all_text(),
             "br" => text.push(' '),
             _ => text.extend(part.find("oMath").into_iter().map(math::of_office)),

@@ -153,8 +153,13 @@ fn markup_keeps_what_it_shows() {
         "<table><tr><th>Plan<th>Audit<tr><td>Free<td><img alt=No><tr><td>Pro<td><i class='fa fa-check'></i></table>";
     for (name, markup, expected) in [
         ("a.rtf", merged, "| Total | | 75 |"),
+        ("b.rtf", r"{\rtf1\ansi Caf\'e9 Zürich\par}", "Café Zürich"),
         ("a.html", ticks, "| Free | No | | Pro | ✓ |"),
-        ("b.html", "<p>10<span><sup>–6</sup></span> or 2<sup>k</sup> on the 3<sup>rd</sup>", "10^–6 or 2^k on the 3rd"),
+        (
+            "b.html",
+            "<p>10<span><sup>–6</sup></span> or 2<sup>k+1</sup> on the 3<sup>rd</sup>",
+            "10^–6 or 2^(k+1) on the 3rd",
+        ),
         ("c.html", "<p><span><input type=checkbox checked></span>Paid <input value=450>", "☑ Paid 450"),
         ("a.rst", "Call ``__init__``.\n\n#. One\n#. Two\n", "`__init__`. 1. One 2. Two"),
         ("a.adoc", ":max: 40\n\n. Weigh\n+\nUp to {max}.\n\n. Ship\n.. Fast\n", "1. Weigh Up to 40. 2. Ship - a. Fast"),

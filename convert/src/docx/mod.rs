@@ -8,7 +8,7 @@ use self::numbering::Numbering;
 use crate::markdown::{Markdown, words_in, words_lost};
 use crate::package::{Package, Relation};
 use crate::xml::Element;
-use crate::{Converted, is_power, math, symbols};
+use crate::{Converted, as_raised, math, symbols};
 
 /// Field codes, the old form of a drawing, and what a paragraph used to look like.
 const UNSHOWN: [&str; 4] = ["instrText", "Fallback", "pPrChange", "rPrChange"];
@@ -174,9 +174,9 @@ impl<'a> Reader<'a> {
     fn words_within(&mut self, element: &'a Element) -> String {
         let mut text = String::new();
         for child in &element.children {
-            let words = self.words(child);
+            let mut words = self.words(child);
             match self.look(child, "vertAlign").and_then(|place| place.attribute("val")) {
-                Some("superscript") if is_power(&text, &words) => text.push('^'),
+                Some("superscript") => words = as_raised(&text, &words),
                 Some("subscript") if text.ends_with(|c: char| c.is_ascii_digit()) => text.push('_'),
                 _ => {}
             }

@@ -7,7 +7,7 @@ use super::{code, tables};
 use crate::markdown::words_in;
 use crate::numerals::Numerals;
 use crate::xml::{Element, keep_all};
-use crate::{Converted, is_power, math};
+use crate::{Converted, as_raised, is_power, math};
 
 const NOTE_WORDS: [&str; 8] = ["note", "warning", "tip", "caution", "danger", "admonition", "callout", "starlight"];
 const UNSHOWN: &str = "script, style, noscript, template, svg, iframe, button, .sr-only:is(a), a.headerlink, .mw-editsection, \
@@ -179,7 +179,7 @@ fn raised_and_lowered(page: &Document) {
             && !before.is_some_and(|before| before.has_name("sup"))
             && is_power(&base, &own)
         {
-            small.set_text(if own.contains(['+', ' ']) { format!("^({own})") } else { format!("^{own}") });
+            small.set_text(as_raised(&base, &own));
         } else if small.has_name("sub") && base.ends_with(|c: char| c.is_ascii_digit()) {
             small.set_text(format!("_{own}"));
         }

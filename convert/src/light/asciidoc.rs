@@ -17,7 +17,7 @@ struct Reader<'a> {
     /// What the brackets above the next block say.
     attributes: &'a str,
     /// What `{name}` stands for.
-    settings: HashMap<&'a str, &'a str>,
+    settings: HashMap<&'a str, String>,
     /// The last number at each level of a list, and how it counts.
     numbers: Vec<(usize, &'static str)>,
     above: &'a str,
@@ -93,7 +93,8 @@ impl<'a> Reader<'a> {
         } else if let Some((name, value)) =
             line.strip_prefix(':').and_then(|rest| rest.split_once(':')).filter(|(name, _)| !name.contains(' '))
         {
-            self.settings.extend((value.len() <= MAX_SETTING_BYTES).then_some((name, value.trim())));
+            let value = self.filled_in(value.trim());
+            self.settings.extend((value.len() <= MAX_SETTING_BYTES).then_some((name, value)));
         } else if line.starts_with("|===") {
             match self.table.take() {
                 Some((top, attributes)) => _ = square(&mut self.out[top..], attributes),

@@ -8,6 +8,8 @@ use pdf_oxide::layout::{TextChar, TextSpan};
 
 use super::lines::is_wide;
 
+/// In sizes of the type.
+pub(super) const LEAST_SPACE: f32 = 0.15;
 const LAM: char = '\u{644}';
 const ALEFS: [char; 4] = ['\u{622}', '\u{623}', '\u{625}', '\u{627}'];
 
@@ -17,9 +19,14 @@ pub(super) fn true_runs(mut span: TextSpan, glyphs: &[TextChar]) -> Vec<TextSpan
     let line = &glyphs[glyphs.partition_point(|glyph| glyph.bbox.y > span.bbox.y + slack)..];
     let mut own: Vec<&TextChar> = line[..line.partition_point(|glyph| glyph.bbox.y > span.bbox.y - slack)]
         .iter()
-        .filter(|glyph| (left - slack..right).contains(&glyph.origin_x) && !glyph.char.is_whitespace())
+        .filter(|glyph| (left - slack..right).contains(&glyph.origin_x))
         .collect();
     own.sort_by(|a, b| a.origin_x.total_cmp(&b.origin_x));
+    // Letters that are only set loosely, as in TeX's listings, get spaces between them.
+    if own.last().is_some_and(|last| last.char == ' ' && last.advance_width < LEAST_SPACE * span.font_size) {
+        span.text.truncate(span.text.trim_end().len());
+    }
+    own.retain(|glyph| !glyph.char.is_whitespace());
     if span.text.contains(LAM) {
         span.text = with_ligatures_mended(&span.text, &own, glyphs).unwrap_or(span.text);
     }

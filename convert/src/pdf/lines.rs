@@ -5,6 +5,7 @@ use std::ops::Range;
 use lore_base::text::is_cjk;
 use pdf_oxide::layout::TextSpan;
 
+use super::glyphs::LEAST_SPACE;
 use crate::is_power;
 
 /// Positions are in points, with `y` rising up the page.
@@ -57,7 +58,7 @@ impl Line {
     }
 
     fn extend(&mut self, next: Self) {
-        let space = if self.text.ends_with(is_wide) || next.text.starts_with(is_wide) { 0.6 } else { 0.15 };
+        let space = if self.text.ends_with(is_wide) || next.text.starts_with(is_wide) { 0.6 } else { LEAST_SPACE };
         // The lower part of a fraction starts back under the upper one.
         let is_under = self.right - next.left > 0.5 * next.size
             && next.text.starts_with(char::is_alphanumeric)

@@ -4,7 +4,7 @@ use pdf_oxide::PdfDocument;
 use pdf_oxide::extractors::SpanMergingConfig;
 use pdf_oxide::layout::TextSpan;
 
-use super::glyphs::true_runs;
+use super::glyphs::{LEAST_SPACE, true_runs};
 use super::lines::Line;
 
 /// A run that was drawn late is looked for among so many before it.
@@ -92,7 +92,7 @@ fn in_reading_order(pieces: Vec<Line>) -> Vec<Line> {
                 let gap = at
                     .checked_sub(1)
                     .map_or(0.0, |before| (piece.left - read[before].right).max(read[before].left - piece.right));
-                text.extend([if gap > 0.15 * piece.size { " " } else { "" }, &piece.text]);
+                text.extend([if gap > LEAST_SPACE * piece.size { " " } else { "" }, &piece.text]);
             }
             lines.push(Line { text, left, right, ..near[0].clone() });
         }

@@ -166,7 +166,11 @@ fn cells_of(rows: &[Row], columns: &[Range<f32>], pieces: &[Line]) -> Option<Vec
     let longest = |column: usize| table.iter().map(|row| row.cells[column].chars().count()).max().unwrap_or(0);
     let is_a_list = width == 2 && table.iter().all(|row| is_a_marker(&row.cells[0]));
     let full_rows = table.iter().filter(|row| row.cells.iter().filter(|cell| !cell.is_empty()).count() > 1).count();
-    let is_a_table = full_rows >= if width == 2 { 3 } else { 2 }
+    // The parts of a formula stand closer than rows do, and two lines may have gaps by chance.
+    let has_rows =
+        most > 0.9 * table[0].size && (full_rows > 2 || table.iter().any(|row| !row.cells.contains(&String::new())));
+    let is_a_table = has_rows
+        && full_rows >= if width == 2 { 3 } else { 2 }
         && !is_a_list
         && (0..width).any(|column| longest(column) <= SHORT_CELL_CHARS);
     is_a_table.then_some(table)

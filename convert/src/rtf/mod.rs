@@ -84,7 +84,16 @@ pub(crate) fn convert(mut rest: &[u8]) -> Result<Converted, String> {
         return Err("it is not RTF".into());
     }
     let (mut reader, mut outer, mut is_optional) = (Reader::default(), Vec::new(), false);
+    // Scripts fill in templates with UTF-8, whatever the file declares.
+    let is_utf8 = str::from_utf8(rest).is_ok();
     while let Some((byte, after)) = rest.split_first() {
+        if is_utf8 && !byte.is_ascii() {
+            let (text, after) = rest.split_at(rest.iter().take_while(|byte| !byte.is_ascii()).count());
+            reader.flush();
+            reader.text(&String::from_utf8_lossy(text));
+            rest = after;
+            continue;
+        }
         rest = after;
         match (byte, after) {
             (b'\r' | b'\n', _) => {}
