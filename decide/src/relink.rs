@@ -45,8 +45,18 @@ impl Move<'_> {
     }
 
     fn new_target(&self, link: &Link, was: &str, is: &str) -> Result<Option<Retarget>> {
-        if self.log.resolve(was, link)?.as_ref() != Some(&self.from) {
-            return Ok(rebased(link, was, is).map(Retarget::To));
+        let meant = self.log.resolve(was, link)?;
+        if meant.as_ref() != Some(&self.from) {
+            let target = rebased(link, was, is);
+            let moved = Link { target: target.clone().unwrap_or(link.target.clone()), ..link.clone() };
+            // From its new folder, a name may lead to another page of that name.
+            return Ok(match meant {
+                Some(path) if was != is && self.log.resolve(is, &moved)?.as_ref() != Some(&path) => {
+                    self.log.target_for(link, was, is, &path)?
+                }
+                _ => target,
+            }
+            .map(Retarget::To));
         }
         let Some(path) = &self.to else { return Ok(Some(Retarget::Unlink)) };
         match self.log.target_for(link, was, is, path)? {

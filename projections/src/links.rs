@@ -145,6 +145,10 @@ impl<'a> Follower<'a> {
             }
             self.other_files = Some(known);
         }
-        Ok(self.other_files.as_ref().and_then(|known| known.get(&names::fold(&name))).cloned())
+        // Obsidian finds a picture by its name alone, in either kind of link.
+        let by_name = (link.syntax == Syntax::Markdown && !link.target.contains('/') && !names::is_markdown(&name))
+            .then(|| names::file_name(&name));
+        let known = |name: &str| self.other_files.as_ref()?.get(&names::fold(name));
+        Ok(known(&name).or_else(|| known(by_name?)).cloned())
     }
 }

@@ -223,3 +223,23 @@ fn a_body_sent_back_with_its_footer_leaves_no_trace_of_it() {
     lore.compile("birds", &(text(&lore.ok(&["wiki", "show", "birds"])["body"]) + "\n\nOwls hoot."));
     assert_eq!(lore.body("birds"), "Herons wade.\n\nOwls hoot.");
 }
+
+#[test]
+fn a_figure_that_its_quote_lacks_is_named() {
+    let lore = vault();
+    let source = lore.add("Uploads are capped at 25 MB, and downloads at 35 MB.");
+    for (body, expected) in [
+        ("Uploads stop at 35 MB.[^e]", Some("has 35, which none of its quotes has")),
+        ("Uploads stop at 35 MB.", Some("has 35, which none of the evidence has")),
+        ("1. Uploads stop at [25MB](https://example.com/7).[^e]", None),
+    ] {
+        let run = lore.prepare(&source);
+        let checked = lore.submit(&run, &[lore.change("uploads", body, "capped at 25 MB")]);
+        lore.ok(&["compile", "cancel", &run]);
+        let warnings = checked["warnings"].to_string();
+        assert!(
+            checked["valid"] == true && expected.map_or(warnings == "[]", |words| warnings.contains(words)),
+            "{checked}"
+        );
+    }
+}

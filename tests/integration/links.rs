@@ -30,3 +30,25 @@ fn links_with_a_target_resolve_and_code_holds_none() {
         assert_eq!([&links["outbound"], &links["broken"]], [&json!(expected), &json!([])], "{body}");
     }
 }
+
+#[test]
+fn a_name_means_the_nearest_file_as_in_obsidian_and_a_moved_page_keeps_its_meaning() {
+    let lore = vault();
+    for name in ["alpha/Budget.md", "beta/Budget.md", "people/Ada.md", "people/Rosa.md", "pictures/map.png"] {
+        lore.write(&format!("notes/{name}"), format!("About {name}."));
+    }
+    lore.write(
+        "notes/beta/Plan.md",
+        "---\nowner: \"[[Rosa|her]]\"\n---\nSee [[Budget]], [Ada](Ada.md) and ![](map.png).\n",
+    );
+    lore.write("notes/alpha/Notes.md", "See [[Budget]].");
+    lore.ok(&["import", "notes"]);
+    let links = |page| lore.ok(&["wiki", "links", page]);
+    let expected = json!(["wiki/beta/Budget.md", "wiki/people/Ada.md", "wiki/people/Rosa.md"]);
+    assert_eq!([&links("Plan")["outbound"], &links("Plan")["broken"]], [&expected, &json!([])]);
+    assert_eq!(links("Notes")["outbound"], json!(["wiki/alpha/Budget.md"]));
+    assert_eq!(links("Ada")["inbound"], json!(["wiki/beta/Plan.md"]));
+    lore.ok(&["wiki", "rename", "wiki/beta/Plan.md", "wiki/alpha/Plan.md"]);
+    assert_eq!(links("Plan")["outbound"], expected);
+    lore.verify();
+}

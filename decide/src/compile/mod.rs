@@ -3,6 +3,7 @@
 pub(super) mod body;
 mod change;
 mod change_set;
+mod claims;
 mod fact;
 mod quotes;
 mod refresh;
@@ -23,6 +24,7 @@ pub(super) use refresh::refresh;
 pub use refresh::unused_path;
 
 pub(super) const CITES_NOTHING: &str = "names no evidence and no footnote";
+pub(super) const IS_NOT_QUOTED: &str = "which none of its quotes has; correct it, or quote the words that say it";
 const MAX_SUMMARY_CHARS: usize = 300;
 
 /// The run that a Change Set answers.

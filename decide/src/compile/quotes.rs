@@ -14,6 +14,13 @@ use super::{Citation, Run};
 pub(super) struct SnapshotTexts(HashMap<(SourceId, SnapshotId), (String, Lines)>);
 
 impl SnapshotTexts {
+    /// The words of a quote that has been checked.
+    pub(super) fn words_of(&self, quote: &Quote) -> Option<&str> {
+        let (text, lines) = self.0.get(&(quote.evidence.source_id.clone(), quote.evidence.snapshot_id.clone()))?;
+        let whole = || lines.span(Locator::parse(&quote.evidence.locator).ok()?).ok();
+        text.get(quote.span.map(|(start, end)| start as usize..end as usize).or_else(whole)?)
+    }
+
     /// The checked quote, or why it is refused.
     pub(super) fn check(
         &mut self,

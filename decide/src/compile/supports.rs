@@ -2,14 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 
-use lore_engine::events::{BlockId, Evidence, Ground, Quote, Support, by_block};
+use lore_engine::events::{BlockId, BlockKind, Evidence, Ground, Quote, Support, by_block};
 use lore_engine::page::citations;
 use lore_engine::{Result, VaultDraft};
 
 use super::body::WrittenBlock;
 use super::change::Compiler;
-use super::{Citation, Findings};
+use super::{Citation, Findings, claims};
 use crate::edit::PageEdit;
+
+/// So many blocks are each held against all of a change's evidence.
+const MAX_UNMARKED: usize = 50;
 
 /// What the labels in a change's body can mean.
 struct Labels<'a> {
@@ -86,6 +89,8 @@ impl Compiler<'_> {
         let places: HashMap<BlockId, usize> =
             edit.new.pieces.iter().enumerate().map(|(at, piece)| (piece.id, at)).collect();
 
+        let title = edit.new.pieces.iter().find(|piece| piece.kind == BlockKind::Title);
+        let title = title.map(|title| title.text.clone()).unwrap_or_default();
         let (mut used, mut uncited, mut borrowed) = (HashSet::new(), Vec::new(), Vec::new());
         for WrittenBlock { block, labels: marks } in placed {
             let (mut cited, is_new) = (Vec::new(), added.contains(block));
@@ -111,6 +116,8 @@ impl Compiler<'_> {
                     _ => Some(label.into()),
                 });
             }
+            let unquoted = is_new.then(|| claims::unquoted(piece, &title, &cited, &self.snapshots)).flatten();
+            findings.warnings.extend(unquoted.map(|what| format!("{what}, {}", super::IS_NOT_QUOTED)));
             if cited.is_empty() && (is_new || appends) {
                 uncited.push((*block, piece.kind));
             } else if is_new && cited.iter().all(|quote| quote.evidence.source_id != self.run.source) {
@@ -136,6 +143,13 @@ impl Compiler<'_> {
         }
         uncited.retain(|(_, kind)| kind.is_content() && !kind.is_front_matter());
         let unused = (0..sent.len()).filter(|sent| !used.contains(sent)).map(|sent| labels.quote(sent));
+        // Where no block has a mark, all the evidence is that of each.
+        for (block, _) in
+            uncited.iter().filter(|(block, _)| used.is_empty() && added.contains(block)).take(MAX_UNMARKED)
+        {
+            let unquoted = claims::unquoted(&edit.new.pieces[places[block]], &title, sent, &self.snapshots);
+            findings.warnings.extend(unquoted.map(|what| format!("{what}, which none of the evidence has")));
+        }
         self.mention(edit, unused, uncited.into_iter().map(|(block, _)| block).collect())?;
         Ok(labels.renamed)
     }

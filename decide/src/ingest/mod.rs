@@ -90,13 +90,11 @@ pub fn contribute(
         let set = ChangeSet { summary: summary.clone(), changes, ..ChangeSet::default() };
         let findings = compile::compile_replacing(log, profile, &Run { id, ..run.clone() }, &set, &stale, draft)?;
         errors.extend(findings.errors);
-        // An agent reads its warnings. Nobody would see that a model had cited nothing.
-        errors.extend(
-            findings
-                .warnings
-                .into_iter()
-                .filter(|warning| model.is_some() && warning.ends_with(compile::CITES_NOTHING)),
-        );
+        // An agent reads its warnings. Nobody would see that a model had cited nothing, or changed a figure.
+        let is_a_fault = |warning: &String| {
+            [compile::CITES_NOTHING, compile::IS_NOT_QUOTED].iter().any(|end| warning.ends_with(end))
+        };
+        errors.extend(findings.warnings.into_iter().filter(|_| model.is_some()).filter(is_a_fault));
     }
     for event in &mut draft.events {
         if let VaultEvent::RunApplied(run) = event {

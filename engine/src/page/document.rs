@@ -217,7 +217,7 @@ fn outline(text: &str, front: &FrontMatter, body: &str) -> Revision {
     fields.heading = heading.filter(|heading| !heading.is_empty()).map(|heading| shorten(&heading, 200));
     let blocks = found.into_iter().map(|(kind, span)| Piece::new(kind, "").block(span)).collect();
     let hash = Hash::of(text);
-    Revision { content: hash, text: hash, fields, links: links::collect(root), blocks }
+    Revision { content: hash, text: hash, fields, links: links::collect(root, front), blocks }
 }
 
 pub(crate) fn pieces(revision: &Revision, text: &str) -> Vec<Piece> {

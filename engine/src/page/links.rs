@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use comrak::nodes::NodeValue;
 
+use super::FrontMatter;
 use super::markdown::{self, Arena, Node};
 use crate::events::{Link, Syntax};
 use crate::text::Lines;
@@ -32,13 +33,23 @@ fn is_absolute(url: &str) -> bool {
     url.starts_with("//") || url.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme))
 }
 
-/// The distinct local links under `root`, in order of appearance.
-pub(super) fn collect(root: Node) -> Vec<Link> {
+/// The distinct local links under `root`, in order of appearance, and then those of the properties.
+pub(super) fn collect(root: Node, front: &FrontMatter) -> Vec<Link> {
     let mut seen = BTreeSet::new();
+    let values =
+        front.values().values().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
     root.descendants()
         .filter_map(|node| link_of(&node.data().value))
+        .chain(values.filter_map(|value| property_link(value.as_str()?)))
         .filter(|link| !link.target.starts_with('#') && seen.insert(link.clone()))
         .collect()
+}
+
+/// Obsidian takes a property for a link if that is all of its value.
+fn property_link(value: &str) -> Option<Link> {
+    let inner = value.trim().strip_prefix("[[")?.strip_suffix("]]").filter(|inner| !inner.contains(['[', ']']))?;
+    let target = inner.split('|').next().map(str::trim).filter(|target| !target.is_empty())?;
+    Some(Link { target: target.into(), syntax: Syntax::Wiki, embed: false })
 }
 
 pub enum Retarget {
@@ -149,8 +160,10 @@ mod tests {
     fn code_and_web_addresses_are_not_links() {
         let text =
             "[[Cache|c]] [[C#]] [[#Local]] ![[a.png]] [s](50%-off.md) [w](https://x.org) `[[bin]]`\n\n    [[ -d out ]]";
-        let targets: Vec<_> =
-            collect(markdown::parse(&Arena::new(), text)).into_iter().map(|link| link.target).collect();
+        let targets: Vec<_> = collect(markdown::parse(&Arena::new(), text), &FrontMatter::default())
+            .into_iter()
+            .map(|link| link.target)
+            .collect();
         assert_eq!(targets, ["Cache", "C#", "a.png", "50%-off.md"]);
     }
 

@@ -97,5 +97,9 @@ fn moved_link(log: &VaultLog, history: &History, link: &Link, was: &str) -> Resu
     {
         return log.target_for(link, was, is, is);
     }
-    Ok(rebased(link, was, is))
+    let Some(target) = rebased(link, was, is) else { return Ok(None) };
+    // A file's name alone finds it from any folder.
+    let is_by_name = !link.target.contains('/')
+        && log.resolve(was, link)?.is_some_and(|path| names::folder(&path) != names::folder(was));
+    Ok((!is_by_name).then_some(target))
 }

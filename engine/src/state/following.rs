@@ -37,7 +37,7 @@ impl VaultLog {
             let found = self.find(from, &readings(from, link))?;
             return Ok(found.filter(|(_, has_left)| *has_left).map(|(path, _)| path));
         };
-        if self.resolve(from, link)?.is_none() {
+        if self.page_by_path(from, &path)?.is_none() {
             for page in self.pages_ever_at(&path)? {
                 if let Some(home) = self.home_of(page)?.listing() {
                     return Ok(Some(home.path));

@@ -1,5 +1,6 @@
 //! The names that a page answers to, and how a link finds its page.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use percent_encoding::percent_decode_str;
@@ -211,9 +212,19 @@ impl VaultLog {
         Ok(self.named(bare(reference))?.into_iter().find(|named| ranks.contains(&named.rank)).map(|named| named.path))
     }
 
-    /// Of two files that differ only in case, the one spelled as the link spells it. Where an import had to rename
-    /// a file, the pages that came with it still mean that file.
+    /// Of files with one name the nearest, and of two that differ only in case the one spelled as the link spells it.
+    /// Where an import had to rename a file, the pages that came with it still mean that file.
     fn best(&self, from: &str, mut found: Vec<Named>, name: &str) -> Result<Option<String>> {
+        let distance = |path: &str| {
+            let folders = || names::folder(path).split('/');
+            (
+                Reverse(folders().zip(names::folder(from).split('/')).take_while(|(a, b)| a == b).count()),
+                folders().count(),
+            )
+        };
+        found.sort_by_key(|named| {
+            (named.rank, named.is_source_page, (named.rank == Rank::Stem).then(|| distance(&named.path)))
+        });
         let was_renamed =
             |named: &Named| named.rank <= Rank::Stem && names::stem(&named.path) != names::file_name(&named.spelling);
         if let Some(linking) = found.iter().any(was_renamed).then(|| self.listing_at(from)).transpose()?.flatten() {
@@ -232,13 +243,35 @@ impl VaultLog {
 
     /// The path of the page that `link`, on the page at `from`, leads to.
     pub fn resolve(&self, from: &str, link: &Link) -> Result<Option<String>> {
-        if link.syntax == Syntax::Markdown {
-            let Some(path) = linked_path(from, link) else { return Ok(None) };
-            let mut found = self.named(bare(&path))?;
-            found.retain(|named| named.rank <= Rank::ImportedPath);
-            return self.best(from, found, bare(&path));
+        if link.syntax == Syntax::Wiki {
+            return Ok(self.find(from, &readings(from, link))?.map(|(path, _)| path));
         }
-        Ok(self.find(from, &readings(from, link))?.map(|(path, _)| path))
+        let Some(path) = linked_path(from, link) else { return Ok(None) };
+        if let Some(found) = self.page_by_path(from, &path)? {
+            return Ok(Some(found));
+        }
+        // Obsidian writes only as much of a path as it needs, from the top or up to the file's name.
+        let from_the_top =
+            linked_path("wiki/index.md", link).filter(|path| !is_relative(&link.target) && names::is_markdown(path));
+        let Some(name) = from_the_top.as_deref().map(bare) else { return Ok(None) };
+        match self.page_by_path(from, name)? {
+            None => self.best(from, self.ending_in(name)?, name),
+            found => Ok(found),
+        }
+    }
+
+    pub(super) fn page_by_path(&self, from: &str, path: &str) -> Result<Option<String>> {
+        let mut found = self.named(bare(path))?;
+        found.retain(|named| named.rank <= Rank::ImportedPath);
+        self.best(from, found, bare(path))
+    }
+
+    /// The pages whose paths end in these folders and this file's name.
+    fn ending_in(&self, name: &str) -> Result<Vec<Named>> {
+        let (mut found, ending) = (self.named(names::file_name(name))?, format!("/{}", fold(name)));
+        found
+            .retain(|named| named.rank == Rank::Stem && fold(names::without_extension(&named.path)).ends_with(&ending));
+        Ok(found)
     }
 
     /// The path of the page that has this name. Unlike in a link, a `#` is part of it.
@@ -255,9 +288,7 @@ impl VaultLog {
             found.retain(|named| named.rank < Rank::Slug);
             if found.is_empty() && name.contains('/') {
                 // Obsidian also takes the end of a path.
-                let ending = format!("/{}", fold(name));
-                found = self.named(names::file_name(name))?;
-                found.retain(|named| named.rank == Rank::Stem && fold(bare(&named.path)).ends_with(&ending));
+                found = self.ending_in(name)?;
             }
             if let Some(is_former) = found.first().map(|best| best.rank == Rank::FormerPath) {
                 return Ok(self.best(from, found, name)?.map(|path| (path, is_former)));

@@ -1,5 +1,7 @@
 //! Resolves many links, with few reads of the store.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::PageHead;
@@ -15,7 +17,8 @@ pub struct Resolver {
     paths: FxHashMap<String, String>,
     /// The folded names that an import could not keep. Where these lead depends on the linking page.
     imported: FxHashSet<String>,
-    wikilinks: FxHashMap<String, Option<String>>,
+    /// By the linking page's folder and the target, since the nearest file of a name wins.
+    wikilinks: FxHashMap<(String, String), Option<String>>,
 }
 
 impl Resolver {
@@ -37,12 +40,10 @@ impl Resolver {
         match literal.and_then(|name| self.paths.get(name)) {
             Some(path) => Ok(Some(path.clone())),
             None if !is_wiki || is_relative(&link.target) => log.resolve(from, link),
-            None => {
-                if !self.wikilinks.contains_key(&link.target) {
-                    self.wikilinks.insert(link.target.clone(), log.resolve(from, link)?);
-                }
-                Ok(self.wikilinks[&link.target].clone())
-            }
+            None => match self.wikilinks.entry((names::folder(from).into(), link.target.clone())) {
+                Entry::Occupied(known) => Ok(known.get().clone()),
+                Entry::Vacant(new) => Ok(new.insert(log.resolve(from, link)?).clone()),
+            },
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Text as people save it, and the ways that lore points into it.
 
 mod dates;
+mod figures;
 mod glossary;
 mod lines;
 pub mod names;
@@ -8,6 +9,7 @@ mod parts;
 mod quotes;
 
 pub use dates::{dated_headings, own_date};
+pub use figures::{figures_lacking, numeral};
 pub use glossary::{Glossary, Term};
 pub use lines::{Lines, Locator};
 pub use lore_base::text::*;

@@ -83,6 +83,7 @@ fn a_bad_reply_goes_back_once_and_a_file_that_still_fails_writes_nothing() {
         match request.turns()[0].rsplit("=====").nth(1).unwrap().trim().split(':').next().unwrap() {
             "False" if !is_second => Response::says(good.replace("7000", "7001")),
             "Loose" if !is_second => Response::says(good.replace("[^1]", "[^1] Made up.[^2]")),
+            "Wrong" if !is_second => Response::says(good.replace("[^1]", " Or 8000.[^1]")),
             "Torn" if !is_second => Response::says(&good[..good.len() * 7 / 10]),
             "Long" if !is_second => Response::cut_off(&good[..good.len() * 7 / 10]),
             "Endless" => Response::cut_off(&good[..good.len() * 7 / 10]),
@@ -92,7 +93,7 @@ fn a_bad_reply_goes_back_once_and_a_file_that_still_fails_writes_nothing() {
         }
     });
     let lore = vault();
-    for name in ["False", "Loose", "Torn", "Long", "Endless", "Liar", "Escaper"] {
+    for name in ["False", "Loose", "Wrong", "Torn", "Long", "Endless", "Liar", "Escaper"] {
         lore.write(&format!("notes/{name}.md"), format!("{name}: uses port 7000.\n"));
     }
     let reply = run(&lore, &server, &["--apply"]);
@@ -105,8 +106,11 @@ fn a_bad_reply_goes_back_once_and_a_file_that_still_fails_writes_nothing() {
             && failed[2].contains("the quote is not"),
         "{failed:?}"
     );
-    assert_eq!(shared_pages(&lore), ["entities/false", "entities/long", "entities/loose", "entities/torn"]);
-    assert_eq!((lore.ok(&["status"])["sources"].take(), server.requests().len()), (json!(4), 14));
+    assert_eq!(
+        shared_pages(&lore),
+        ["entities/false", "entities/long", "entities/loose", "entities/torn", "entities/wrong"]
+    );
+    assert_eq!((lore.ok(&["status"])["sources"].take(), server.requests().len()), (json!(5), 16));
     assert!(
         server.requests().iter().any(|request| request
             .turns()

@@ -14,6 +14,7 @@ wiki/topics/name.md, and open with what it is.
 
 Write in the source's language, and only what the source says. End each paragraph or list item with the mark of its \
 evidence, such as [^1]. Each piece of evidence is a short quote, copied from the source character for character. \
+Every number, date, version and identifier of a paragraph or item must be in a quote that it cites. \
 Link to other pages as [[Title]]. Where the source contradicts a page, add what it says and say that they differ. \
 Leave a field empty if you have nothing for it.
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use lore_engine::text::numeral;
+
 /// What may stand before a number, with the mark of what is numbered. Articles and sections are not told apart.
 const BEFORE: [(&str, &str); 18] = [
     ("article", ""),
@@ -87,22 +89,6 @@ fn with_counter(text: &str) -> Option<(String, usize)> {
         Some((inserted, rest)) => (format!("{mark}{number}-{inserted}"), text.len() - rest.len()),
         None => (format!("{mark}{number}"), text.len() - rest.len()),
     })
-}
-
-/// The number that `text` starts with, and what follows it.
-fn numeral(text: &str) -> Option<(u32, &str)> {
-    let (mut total, mut pending, mut length) = (0, 0, 0);
-    for c in text.chars().take(8) {
-        let place = |digits: &str| digits.chars().position(|digit| digit == c).map(|value| value as u32);
-        let digit = ["0123456789", "０１２３４５６７８９", "零一二三四五六七八九", "〇"].into_iter().find_map(place);
-        match (digit, place("十百千")) {
-            (Some(digit), _) => pending = pending * 10 + digit,
-            (_, Some(power)) => total += std::mem::take(&mut pending).clamp(1, 9) * 10u32.pow(power + 1),
-            _ => break,
-        }
-        length += c.len_utf8();
-    }
-    (length > 0).then(|| (total + pending, &text[length..]))
 }
 
 #[cfg(test)]
