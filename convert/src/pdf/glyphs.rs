@@ -23,7 +23,10 @@ pub(super) fn true_runs(mut span: TextSpan, glyphs: &[TextChar]) -> Vec<TextSpan
         .collect();
     own.sort_by(|a, b| a.origin_x.total_cmp(&b.origin_x));
     // Letters that are only set loosely, as in TeX's listings, get spaces between them.
-    if own.last().is_some_and(|last| last.char == ' ' && last.advance_width < LEAST_SPACE * span.font_size) {
+    let (letters, shown) =
+        (span.text.split_whitespace().flat_map(str::chars).count(), |at: &usize| own[*at].char != ' ');
+    let after = (0..own.len()).filter(shown).take(letters).last().and_then(|last| own.get(last + 1));
+    if after.is_some_and(|after| after.char == ' ' && after.advance_width < LEAST_SPACE * span.font_size) {
         span.text.truncate(span.text.trim_end().len());
     }
     own.retain(|glyph| !glyph.char.is_whitespace());
