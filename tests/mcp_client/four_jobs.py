@@ -31,24 +31,24 @@ async def data(client: Client, tool: str, **arguments: object) -> Any:
 
 async def compile_into(client: Client, page: str, document: Path) -> None:
     added = await data(client, "add_source", location=str(document))
-    part = await reply(client, "compile_prepare", source_id=added["source"]["source_id"])
-    run, packet = part["data"]["run"]["run_id"], part["data"]["packet"]
-    assert part["parts"] > 1 and packet["candidates"][0]["path"] == page
-    content = packet["input"]["content"]
-    while "more" in part:
-        part = await reply(client, "read_more", cursor=part["more"]["cursor"])
-        content += part["data"]["packet"]["input"]["content"]
-    assert content == document.read_text(encoding="utf-8")
-
-    concept = {"body": "Five retries at most.[^limit]", "lore": {"evidence": [{"id": "limit", "quote": LIMIT}]}}
-    changes = [{"action": "append", "target": {"path": page}, "concept": concept}]
-    submitted = await data(client, "compile_submit", run_id=run, summary="Record the limit", changes=changes)
-    assert "+Five retries at most." in submitted["diff"]
-    assert (await data(client, "compile_apply", run_id=run))["run"]["status"] == "applied"
+    whole, content, parts = document.read_text(encoding="utf-8"), "", 0
+    while len(content) < len(whole):
+        prepared = await data(client, "compile_prepare", source_id=added["source"]["source_id"])
+        run, part = prepared["run"]["run_id"], prepared["packet"]["input"]["content"]
+        content, parts = content + part, parts + 1
+        words, label, quote = (
+            ("Five retries at most.", "limit", LIMIT) if LIMIT in part else (f"Part {parts}.", "a", "A label")
+        )
+        concept = {"body": f"{words}[^{label}]", "lore": {"evidence": [{"id": label, "quote": quote}]}}
+        changes = [{"action": "append", "target": {"path": page}, "concept": concept}]
+        submitted = await data(client, "compile_submit", run_id=run, summary="Record a part", changes=changes)
+        assert f"+{words}" in submitted["diff"]
+        assert (await data(client, "compile_apply", run_id=run))["run"]["status"] == "applied"
+    assert parts > 1 and content == whole
 
 
 async def four_jobs(client: Client, home: Path) -> None:
-    assert len((await client.list_tools()).tools) == 16 and "consent" in (client.instructions or "")
+    assert len((await client.list_tools()).tools) == 19 and "consent" in (client.instructions or "")
     assert (await reply(client, "search", query="retries"))["error"]["code"] == "vault_not_found"
 
     page = (await data(client, "remember", text="Label requests are retried with backoff.", title="Retries"))["page"]
