@@ -8,29 +8,13 @@ use office_oxide::xls::{self, XlsDocument};
 use office_oxide::xlsx::{Cell, CellValue, XlsxDocument};
 
 use crate::Converted;
-use crate::markdown::{Markdown, Sheet};
+use crate::markdown::Markdown;
 use crate::number_formats::{built_in, shown};
 use crate::package::Package;
-
-/// A cell that is merged over more rows is only a part of the layout.
-const MAX_MERGED_ROWS: usize = 1000;
+use crate::sheet::{Sheet, fill_down, put};
 
 fn unreadable(error: impl std::fmt::Display) -> String {
     format!("it is not an Excel workbook that can be read ({error})")
-}
-
-pub(crate) fn put(sheet: &mut Sheet, row: usize, column: usize, text: &str) {
-    if !text.trim().is_empty() {
-        sheet.entry(row).or_default().entry(column).and_modify(|cell| cell.extend([" ", text])).or_insert(text.into());
-    }
-}
-
-/// Each row that a merged cell covers gets its value, so that the row stands alone.
-pub(crate) fn fill_down(sheet: &mut Sheet, first: usize, last: usize, column: usize) {
-    if let Some(value) = sheet.get(&first).and_then(|row| row.get(&column)).cloned() {
-        let below = sheet.range_mut(first..=last.clamp(first, first + MAX_MERGED_ROWS));
-        below.for_each(|(_, row)| _ = row.entry(column).or_insert(value.clone()));
-    }
 }
 
 /// The row and the column of a name such as `B7`.

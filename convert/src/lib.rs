@@ -26,6 +26,7 @@ mod package;
 mod pdf;
 mod pptx;
 mod rtf;
+mod sheet;
 mod subtitles;
 mod symbols;
 mod xml;

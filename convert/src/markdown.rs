@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use lore_base::text::{as_paragraph, escape_markdown, is_cjk};
 
 use crate::Converted;
+use crate::sheet::Sheet;
 
 #[derive(Default)]
 pub(crate) struct Markdown {
@@ -13,9 +14,6 @@ pub(crate) struct Markdown {
     /// The levels of the list items above the next block, and the width of each one's marker.
     open_items: Vec<(usize, usize)>,
 }
-
-/// Each cell that shows something, by its row from 1 and then its column from 0.
-pub(crate) type Sheet = BTreeMap<usize, BTreeMap<usize, String>>;
 
 impl Markdown {
     fn push(&mut self, text: &str, is_apart: bool) {

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::excel::{fill_down, put};
-use crate::markdown::{Markdown, Sheet, words_in, words_lost};
+use crate::markdown::{Markdown, words_in, words_lost};
 use crate::number_formats::with_sign;
 use crate::numerals::Numerals;
 use crate::package::Package;
+use crate::sheet::{Sheet, fill_down, put};
 use crate::xml::{Element, keep_all};
 use crate::{Converted, as_raised, math};
 
