@@ -25,12 +25,17 @@ jobs:
     needs: version
     strategy:
       matrix:
-        # An older Linux, so that the binary runs with an older C library.
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        # Linux builds in a container with glibc 2.35, so that the binary runs with that or any later one.
+        include:
+          - { os: ubuntu-24.04, container: "buildpack-deps:22.04" }
+          - { os: ubuntu-24.04-arm, container: "buildpack-deps:22.04" }
+          - { os: macos-latest }
+          - { os: windows-latest }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     steps:
       - uses: actions/checkout@v5
-      - run: rustup default 1.95
+      - uses: dtolnay/rust-toolchain@1.95
       - run: .ci/archive
         shell: bash
       - uses: actions/upload-artifact@v4
