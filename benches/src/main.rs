@@ -2,6 +2,7 @@
 //!
 //! Usage: `lore-bench <path to lore> [benchmark…]`
 
+mod aging;
 mod corpus;
 mod growth;
 mod jobs;
@@ -16,10 +17,12 @@ use std::process::ExitCode;
 /// Each prints its figures, and returns whether it met its target.
 type Benchmark = fn(&str) -> bool;
 
-const BENCHMARKS: [(&str, Benchmark); 9] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("scale", scale::scale),
+    ("aging", aging::aging),
     ("withdraw", versus::withdraw),
     ("sync", versus::sync),
+    ("first-sync", versus::first_sync),
     ("dashboard", versus::dashboard),
     ("size", growth::size),
     ("files", growth::files),

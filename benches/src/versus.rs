@@ -55,6 +55,21 @@ pub(crate) fn sync(binary: &str) -> bool {
     is_quick && growth <= before / 100.0
 }
 
+/// The first sync of 30,000 pages, against git's own three commands for the same files.
+pub(crate) fn first_sync(binary: &str) -> bool {
+    let lore = with_linked_pages(binary, 10 * PAGES);
+    ["ours.git", "plain.git"].iter().for_each(|remote| _ = lore.git(&["init", "-q", "--bare", remote]));
+    lore.git(&["init", "-q", "-b", "main", "plain"]);
+    let plain = ["add -A", "commit -qm Pages", "push -q ../plain.git main"].map(|args| {
+        let place = ["-C", "vault", "--git-dir=../plain/.git", "--work-tree=.", "-c", "gc.auto=0"];
+        timed(|| lore.git(&Vec::from_iter(place.into_iter().chain(args.split(' ')))))
+    });
+    lore.ok(&["vault", "remote", "add", "origin", &lore.home.join("ours.git").to_string_lossy()]);
+    let (ours, plain) = (milliseconds(&lore, &["vault", "sync"]), plain.iter().sum::<f64>());
+    println!("first sync: {ours:.0} ms, git {plain:.0} ms, ratio {:.2} (target 2)", ours / plain);
+    ours <= 2.0 * plain
+}
+
 /// Each view's data against `lore status`, in a wiki with many sources and in one with many links.
 pub(crate) fn dashboard(binary: &str) -> bool {
     let mut are_quick = true;

@@ -221,6 +221,14 @@ impl PageEdit {
         self.added.iter().map(|added| added.block).collect()
     }
 
+    /// The texts of the old body's blocks that a person wrote.
+    pub(crate) fn blocks_by_hand(&self) -> Vec<String> {
+        let typed = self.before.supports.iter().filter(|support| support.ground == Ground::Author);
+        let typed: HashSet<&BlockId> = typed.flat_map(|support| &support.blocks).collect();
+        let body = self.old.pieces.iter().filter(|piece| !piece.kind.is_front_matter());
+        body.filter(|piece| typed.contains(&piece.id)).map(|piece| piece.text.clone()).collect()
+    }
+
     /// The new blocks that take the place of any of `old`.
     pub(crate) fn successors_of(&self, old: &[BlockId]) -> Vec<BlockId> {
         let replacing = self.added.iter().filter(|added| added.replaces.iter().any(|block| old.contains(block)));
@@ -311,7 +319,7 @@ impl PageEdit {
         for piece in &mut self.new.pieces {
             listed.mark(piece, |label| meant.get(&label.to_lowercase()).copied());
         }
-        let revision = compose(log, &mut self.new, &listed, draft)?;
+        let revision = compose(log, &mut self.new, &self.path, &listed, draft)?;
         self.record(draft, action, Some(revision));
         Ok(())
     }

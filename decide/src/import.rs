@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use lore_engine::events::{Action, Attachment, Ground, PageId, VaultEvent};
-use lore_engine::page::Document;
+use lore_engine::page::is_generated_listing;
 use lore_engine::state::{Liveness, RevisionRef};
 use lore_engine::text::decode;
 use lore_engine::text::names::{self, fold};
@@ -25,9 +25,10 @@ pub enum Placed {
     AlreadyAt(String),
 }
 
-/// Whether the file at `name` becomes a page. Another wiki's own index and log become attachments.
-pub fn is_page(name: &str) -> bool {
-    names::is_markdown(name) && !matches!(names::file_name(name), "index.md" | "log.md")
+/// Whether the file at `name` becomes a page. The index and the log that another wiki generated become attachments.
+pub fn is_page(name: &str, bytes: &[u8]) -> bool {
+    let is_generated = || decode(bytes).is_none_or(|text| is_generated_listing(&text));
+    names::is_markdown(name) && !(matches!(names::file_name(name), "index.md" | "log.md") && is_generated())
 }
 
 impl<'a> Importer<'a> {
@@ -52,13 +53,14 @@ impl<'a> Importer<'a> {
     /// `name` is the file's path in its own wiki. A page must have passed `hand_edit::refusal`.
     pub fn add(&mut self, name: &str, bytes: Vec<u8>, draft: &mut VaultDraft) -> Result<Placed> {
         let (content, original) = (Hash::of(&bytes), format!("wiki/{name}"));
-        let path = match self.place(name, content) {
+        let is_page = is_page(name, &bytes);
+        let path = match self.place(name, content, is_page) {
             Placed::At(path) => path,
             already => return Ok(already),
         };
         self.claim(&path, content);
         let imported_as = (path != original).then_some(original);
-        if is_page(name) {
+        if is_page {
             self.add_page(&path, imported_as, &bytes, draft)?;
         } else {
             draft.events.push(VaultEvent::FileAttached(Attachment {
@@ -66,12 +68,13 @@ impl<'a> Importer<'a> {
                 content: Some(content),
                 imported_as,
             }));
+            super::canvas::describe(self.log, &path, Some(&bytes), draft)?;
         }
         draft.add_blob(bytes);
         Ok(Placed::At(path))
     }
 
-    fn place(&self, name: &str, content: Hash) -> Placed {
+    fn place(&self, name: &str, content: Hash, is_page: bool) -> Placed {
         let mut folder = String::from("wiki");
         for part in names::folder(name).split('/').filter(|part| !part.is_empty()) {
             folder = format!("{folder}/{}", names::portable(part));
@@ -84,10 +87,10 @@ impl<'a> Importer<'a> {
         }
         let file = match names::portable(names::file_name(name)) {
             file if names::is_generated(&file) => {
-                format!("{}{}", names::stem(&file), if is_page(name) { "-page.md" } else { ".imported.txt" })
+                format!("{}{}", names::stem(&file), if is_page { "-page.md" } else { ".imported.txt" })
             }
             // Trimming its end can make a name look like a page's.
-            file if names::is_markdown(&file) && !is_page(name) => file + "_",
+            file if names::is_markdown(&file) && !is_page => file + "_",
             file => file,
         };
         let wanted = format!("{folder}/{file}");
@@ -107,7 +110,7 @@ impl<'a> Importer<'a> {
     fn add_page(&self, path: &str, imported_as: Option<String>, bytes: &[u8], draft: &mut VaultDraft) -> Result<()> {
         let mut edit = PageEdit::create(self.log, draft, path)?;
         edit.imported_as = imported_as;
-        self.write(edit, bytes, draft)
+        write(self.log, edit, bytes, draft)
     }
 
     /// Writes `bytes` as a change to what was last imported. If the page has moved on from that, it will need settling.
@@ -126,21 +129,22 @@ impl<'a> Importer<'a> {
             }
         };
         draft.add_blob(bytes);
-        self.write(edit, bytes, draft)
+        write(self.log, edit, bytes, draft)
     }
+}
 
-    fn write(&self, mut edit: PageEdit, bytes: &[u8], draft: &mut VaultDraft) -> Result<()> {
-        let text = decode(bytes).unwrap_or_default();
-        let (document, mut revision) = Document::read(&text);
-        (revision.content, revision.text) = (Hash::of(bytes), draft.add_blob(text.as_bytes()));
-        edit.take_as_written(document, &mut revision);
-        let added = edit.added_blocks();
-        let new: Vec<_> = revision.blocks.iter().map(|block| block.id).filter(|block| added.contains(block)).collect();
-        if !new.is_empty() {
-            edit.support(new, Ground::Import, Vec::new());
-        }
-        keep_listed_evidence(&Liveness::now(self.log), &mut edit, &revision)?;
-        edit.record(draft, Action::Import, Some(revision));
-        Ok(())
+/// Makes `bytes`, which `draft` must be given, the whole page. Its new blocks rest on the import.
+pub(super) fn write(log: &VaultLog, mut edit: PageEdit, bytes: &[u8], draft: &mut VaultDraft) -> Result<()> {
+    let text = decode(bytes).unwrap_or_default();
+    let (document, mut revision) = super::saved::read(log, &edit, &text)?;
+    (revision.content, revision.text) = (Hash::of(bytes), draft.add_blob(text.as_bytes()));
+    edit.take_as_written(document, &mut revision);
+    let added = edit.added_blocks();
+    let new: Vec<_> = revision.blocks.iter().map(|block| block.id).filter(|block| added.contains(block)).collect();
+    if !new.is_empty() {
+        edit.support(new, Ground::Import, Vec::new());
     }
+    keep_listed_evidence(&Liveness::now(log), &mut edit, &revision)?;
+    edit.record(draft, Action::Import, Some(revision));
+    Ok(())
 }

@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 pub mod answer;
+pub mod canvas;
 pub mod compile;
 mod edit;
 pub mod grow;
@@ -19,7 +20,10 @@ pub mod purge;
 pub mod relink;
 pub mod remember;
 pub mod restructure;
+mod saved;
 pub mod sources;
+pub mod synthesis;
+pub mod tidy;
 pub mod undo;
 pub mod weave;
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use lore_engine::events::{Action, Link};
+use lore_engine::events::{Action, Link, Syntax};
 use lore_engine::log::{Draft, Origin, Stamp};
-use lore_engine::page::links::Retarget;
-use lore_engine::page::{Document, Piece};
+use lore_engine::page::links::{Retarget, retarget_properties};
+use lore_engine::page::{Document, FrontMatter, Piece, footer};
 use lore_engine::state::{Page, rebased};
-use lore_engine::text::counted;
+use lore_engine::text::{counted, names};
 use lore_engine::{Error, Hash, Result, TransactionKind, VaultDraft, VaultLog};
 
 use super::edit::PageEdit;
@@ -28,17 +28,17 @@ impl Move<'_> {
         for page in linking {
             let mut edit = PageEdit::open(self.log, draft, page)?;
             edit.woven.extend(merged.filter(|(from, _)| edit.before.woven.contains(from)).map(|(_, into)| into));
-            if self.retarget(&mut edit.new.pieces, &edit.path, &edit.path)? {
+            if self.retarget(&mut edit.new, &edit.path, &edit.path)? {
                 splice(self.log, edit, draft, Action::Relink)?;
             }
         }
-        Ok(())
+        super::canvas::follow(self, draft)
     }
 
-    /// Mends the links of pieces that were written at `was` and will stand at `is`. Returns whether any changed.
-    pub(super) fn retarget(&self, pieces: &mut [Piece], was: &str, is: &str) -> Result<bool> {
-        let mut has_changed = false;
-        for piece in pieces {
+    /// Mends the links of a page that was written at `was` and will stand at `is`. Returns whether any changed.
+    pub(super) fn retarget(&self, page: &mut Document, was: &str, is: &str) -> Result<bool> {
+        let mut has_changed = retarget_properties(&mut page.front, |link| self.new_target(link, was, is))?;
+        for piece in &mut page.pieces {
             has_changed |= piece.retarget_links(|link| self.new_target(link, was, is))?;
         }
         Ok(has_changed)
@@ -108,30 +108,66 @@ pub fn mend(log: &VaultLog, transactions: &[Hash], stamp: Stamp) -> Result<Optio
 }
 
 fn mend_page(log: &VaultLog, page: Page, draft: &mut VaultDraft) -> Result<()> {
-    let (mut edit, mut has_changed) = (PageEdit::open(log, draft, page)?, false);
+    let mut edit = PageEdit::open(log, draft, page)?;
     let here = &edit.path;
+    let mended = |link: &Link| match log.moved_target(here, link)? {
+        Some(path) => Ok(log.target_for(link, here, here, &path)?.map(Retarget::To)),
+        None => Ok(None),
+    };
+    let mut has_changed = retarget_properties(&mut edit.new.front, mended)?;
     for piece in &mut edit.new.pieces {
-        has_changed |= piece.retarget_links(|link| match log.moved_target(here, link)? {
-            Some(path) => Ok(log.target_for(link, here, here, &path)?.map(Retarget::To)),
-            None => Ok(None),
-        })?;
+        has_changed |= piece.retarget_links(mended)?;
     }
     if has_changed { splice(log, edit, draft, Action::Relink) } else { Ok(()) }
 }
 
-/// Records an edit that only restates blocks, leaving every other byte of the page as it was.
+/// Obsidian finds a page by its file alone. This gives the path to each wikilink of `piece` that names a title or an alias.
+/// `drafted` knows the titles of pages that are not in the log yet.
+pub(crate) fn aim_at_files(
+    log: &VaultLog,
+    from: &str,
+    piece: &mut Piece,
+    drafted: impl Fn(&str) -> Option<String>,
+) -> Result<bool> {
+    piece.retarget_links(|link| {
+        if link.syntax != Syntax::Wiki || link.target.starts_with(['#', '.', '/']) {
+            return Ok(None);
+        }
+        let name = link.target.split('#').next().unwrap_or_default();
+        let Some(path) = log.resolve(from, link)?.or_else(|| drafted(name)) else { return Ok(None) };
+        let ending = format!("/{}", names::fold(names::without_extension(name.trim())));
+        if format!("/{}", names::fold(names::without_extension(&path))).ends_with(&ending) {
+            return Ok(None);
+        }
+        Ok(log.target_for(link, from, from, &path)?.map(Retarget::To))
+    })
+}
+
+/// Records an edit that only changes links, leaving every other byte of the page as it was.
 pub(super) fn splice(log: &VaultLog, edit: PageEdit, draft: &mut VaultDraft, action: Action) -> Result<()> {
     let Some(mut revision) = edit.before.revision.clone() else { return Ok(()) };
     let (mut text, mut done) = (String::new(), 0);
+    let changed_keys = edit.new.front.changed_since(&edit.old.front);
+    if !changed_keys.is_empty() {
+        let (mut front, body) = FrontMatter::read(&edit.old_text);
+        changed_keys.iter().for_each(|key| front.copy(key, &edit.new.front));
+        (text, done) = (front.render(), edit.old_text.len() - body.len());
+        let moved = Document::read(&text).1.blocks.into_iter();
+        for (block, moved) in revision.blocks.iter_mut().zip(moved).take_while(|(it, _)| it.kind.is_front_matter()) {
+            (block.start, block.end) = (moved.start, moved.end);
+        }
+    }
+    // The footer lies between the blocks. A person may have moved the page since it was written.
+    let gap = |text| footer::moved_to(text, &edit.path);
     for (block, piece) in
         revision.blocks.iter_mut().zip(&edit.new.pieces).filter(|(block, _)| !block.kind.is_front_matter())
     {
-        text.push_str(&edit.old_text[done..block.span().start]);
+        text.push_str(&gap(&edit.old_text[done..block.span().start]));
         done = block.span().end;
         (block.start, block.end) = (text.len() as u32, (text.len() + piece.text.len()) as u32);
         text.push_str(&piece.text);
     }
-    text.push_str(&edit.old_text[done..]);
+    text.push_str(&gap(&edit.old_text[done..]));
     if text != edit.old_text {
         revision.links = Document::read(&text).1.links;
         let saved = (revision.content != revision.text).then(|| log.blob(revision.content)).transpose()?;

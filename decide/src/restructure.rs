@@ -32,7 +32,7 @@ pub fn rename(log: &VaultLog, page: Page, path: &str, linking: Vec<Page>, stamp:
     let moving = Move { log, from: page.path.clone(), to: Some(path.to_owned()) };
     let mut edit = PageEdit::open(log, &draft, page)?;
     edit.path = path.into();
-    moving.retarget(&mut edit.new.pieces, &moving.from, path)?;
+    moving.retarget(&mut edit.new, &moving.from, path)?;
     splice(log, edit, &mut draft, Action::Rename)?;
     moving.follow(linking, &mut draft)?;
     Ok(draft)

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use comrak::nodes::NodeValue;
 use lore_engine::events::{Action, BlockKind, PageId};
-use lore_engine::page::Piece;
 use lore_engine::page::markdown::{self, Arena, Node};
+use lore_engine::page::{LINKED_NOTES, Piece, match_key};
 use lore_engine::state::{Page, bare};
-use lore_engine::text::{Glossary, Lines};
+use lore_engine::text::{Glossary, Lines, is_capitalised, ordinary};
 use lore_engine::{Result, VaultDraft, VaultLog};
 
 use super::edit::PageEdit;
@@ -43,14 +43,42 @@ pub fn weave(
     Ok(is_woven)
 }
 
+/// Makes links of the items under [`LINKED_NOTES`]. Each target is an item's words, with the id and path of its page.
+pub fn link_notes(
+    log: &VaultLog,
+    page: Page,
+    targets: &[(String, PageId, String)],
+    draft: &mut VaultDraft,
+) -> Result<()> {
+    let mut edit = PageEdit::open(log, draft, page)?;
+    let below = edit.new.pieces.iter_mut().skip_while(|piece| piece.text != format!("## {LINKED_NOTES}")).skip(1);
+    for item in below.take_while(|piece| piece.kind == BlockKind::ListItem) {
+        let said = match_key(item).to_lowercase();
+        let is_it = |(label, id, _): &&(String, PageId, String)| {
+            let listed = Piece::new(BlockKind::ListItem, format!("- {label}"));
+            !edit.before.woven.contains(id) && !edit.woven.contains(id) && match_key(&listed).to_lowercase() == said
+        };
+        if let Some((_, id, path)) = targets.iter().find(is_it).filter(|_| !item.text.contains("[[sources/")) {
+            item.text = format!("- {}", link_to(path, lore_engine::page::prose(&item.text).trim_start_matches("- ")));
+            edit.woven.push(*id);
+        }
+    }
+    if edit.woven.is_empty() { Ok(()) } else { splice(log, edit, draft, Action::Weave) }
+}
+
+/// `words` as the label of a wikilink.
+pub fn as_label(words: &str) -> String {
+    words.replace('[', "(").replace(']', ")").replace(['|', '\\'], "/").replace(['<', '>', '`', '*'], "")
+}
+
 /// Whether a wikilink can hold `path`.
-pub(super) fn can_be_linked(path: &str) -> bool {
+pub fn can_be_linked(path: &str) -> bool {
     !path.contains(['[', ']', '|', '#', '^'])
 }
 
 /// A link that Obsidian follows too.
 pub fn link_to(path: &str, label: &str) -> String {
-    let label = label.replace('[', "(").replace(']', ")").replace(['|', '\\'], "/").replace(['<', '>', '`', '*'], "");
+    let label = as_label(label);
     format!("[[{}|{}]]", bare(path), if label.trim().is_empty() { bare(path) } else { label.trim() })
 }
 
@@ -62,7 +90,13 @@ pub(super) fn link_mentions(
 ) {
     for piece in pieces.iter_mut().filter(|piece| matches!(piece.kind, BlockKind::Paragraph | BlockKind::ListItem)) {
         let mut mentions = glossary.find(&piece.text);
-        mentions.retain(|(span, term)| !glossary.terms()[*term].is_identifier && is_open(&piece.text, span));
+        let is_a_name = |span: &Range<usize>| {
+            ordinary::rate(&piece.text[span.clone()]) < ordinary::COMMON
+                || (is_capitalised(&piece.text, span) && !is_in_a_longer_name(&piece.text, span))
+        };
+        mentions.retain(|(span, term)| {
+            !glossary.terms()[*term].is_identifier && is_a_name(span) && is_open(&piece.text, span)
+        });
         if mentions.is_empty() {
             continue;
         }
@@ -76,8 +110,18 @@ pub(super) fn link_mentions(
     }
 }
 
-/// Whether `span` is clear of what the parser takes for text: an address, a formula, a reference link's brackets,
-/// or Obsidian's comments, callout titles and Dataview keys.
+/// As `Work` is in `Derivative Work`.
+fn is_in_a_longer_name(block: &str, span: &Range<usize>) -> bool {
+    let word_before = block[..span.start].strip_suffix(' ').map(|before| {
+        let start = before.trim_end_matches(char::is_alphabetic).len();
+        start..before.len()
+    });
+    word_before.is_some_and(|word| !word.is_empty() && is_capitalised(block, &word))
+        || block[span.end..].strip_prefix(' ').is_some_and(|after| after.starts_with(char::is_uppercase))
+}
+
+/// Whether `span` is clear of an address, a formula, a reference link's brackets, the title of a Chinese work,
+/// and Obsidian's comments, callout titles and Dataview keys.
 fn is_open(block: &str, span: &Range<usize>) -> bool {
     let before = &block[block.floor_char_boundary(span.start.saturating_sub(2000))..span.start];
     let word = before.rsplit(|c: char| c.is_whitespace() || !c.is_ascii()).next().unwrap_or_default();
@@ -89,6 +133,7 @@ fn is_open(block: &str, span: &Range<usize>) -> bool {
     !(word.contains("://")
         || word.ends_with(['!', '#'])
         || before.rfind('[') > before.rfind(']')
+        || before.rfind('《') > before.rfind('》')
         || is_formula
         || is_obsidians)
 }

@@ -71,6 +71,7 @@ words! {
         Ask = "ask",
         Lint = "lint",
         Grow = "grow",
+        Tidy = "tidy",
         Undo = "undo",
         Rollback = "rollback",
         Purge = "purge",

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use crate::events::{Attachment, DeviceEvent, Outcome, PageId, VaultEvent, is_plain_name};
-use crate::log::{Event, Layout, NEWEST_FORMAT, OLDEST_FORMAT, Purge, Role, Store, Transaction};
+use crate::log::{Event, Layout, NEWEST_FORMAT, Purge, Role, Store, Transaction};
 use crate::stored::{Classified, Shape, StoredEvent};
 use crate::text::names;
-use crate::{DeviceLog, Hash, Result, VaultLog};
+use crate::{DeviceLog, Hash, PageType, Result, VaultLog};
 
 impl Event for VaultEvent {
     type Stored = StoredEvent;
     const LAYOUT: Layout = StoredEvent::LAYOUT;
-    const STATE_VERSION: u64 = 4;
+    const STATE_VERSION: u64 = 6;
 
     fn to_stored(&self, _: &VaultLog) -> Result<StoredEvent> {
         Ok(StoredEvent::store(self))
@@ -22,10 +22,7 @@ impl Event for VaultEvent {
     }
 
     fn format(&self) -> u32 {
-        match self {
-            Self::PagesMerged { .. } | Self::SourceAssigned { .. } | Self::SourceReplaced { .. } => NEWEST_FORMAT,
-            _ => OLDEST_FORMAT,
-        }
+        NEWEST_FORMAT
     }
 
     fn blobs(&self) -> Vec<Hash> {
@@ -35,6 +32,36 @@ impl Event for VaultEvent {
             (_, Some(revision)) => vec![revision.content, revision.text],
             _ => Vec::new(),
         }
+    }
+
+    fn likes(log: &VaultLog, events: &[Self]) -> Result<Vec<(Hash, Option<Hash>)>> {
+        let (mut likes, mut source_text) = (Vec::new(), None);
+        for event in events {
+            match (event, event.outcome()) {
+                (Self::SourceCaptured(capture), _) => {
+                    let earlier = log.source_facts(&capture.source)?.captures.pop().map(|(_, earlier)| earlier);
+                    likes.push((capture.content, earlier.as_ref().map(|earlier| earlier.content)));
+                    likes.extend(capture.text.map(|text| (text, earlier.and_then(|earlier| earlier.text))));
+                    source_text = capture.text;
+                }
+                (Self::FileAttached(Attachment { path, content: Some(content), .. }), _) => {
+                    likes.push((*content, log.attachment_history(path)?.into_iter().rev().find_map(|(_, had)| had)));
+                }
+                (_, Some(Outcome { page, revision: Some(revision), .. })) => {
+                    let earlier = log.newest_revision(*page)?.and_then(|(_, newest)| newest.content);
+                    // A source's own page is mostly its words.
+                    let quoted = source_text.filter(|_| revision.fields.page_type == Some(PageType::Source));
+                    likes.extend([(revision.content, earlier.or(quoted)), (revision.text, Some(revision.content))]);
+                }
+                _ => {}
+            }
+        }
+        Ok(likes)
+    }
+
+    fn earlier_like(events: &[Self]) -> Option<Hash> {
+        let size = |outcome: &&Outcome| outcome.revision.as_ref().map(|revision| revision.blocks.len());
+        events.iter().filter_map(Self::outcome).max_by_key(size)?.base.last().copied()
     }
 
     fn blobs_mut(&mut self) -> Vec<&mut Hash> {

@@ -16,6 +16,8 @@ pub const ASIDE: &str = ".lore/aside";
 const PARTIAL: &str = ".lore-partial";
 /// The coarsest clock of any file system in use, which is FAT's.
 pub(crate) const CLOCK_TICK: Duration = Duration::from_secs(2);
+const OPEN_FOLDERS: usize = 32;
+const FILES_AT_ONCE: usize = 4096;
 const FOLDERS_THAT_STAY: [&str; 5] = ["wiki", "wiki/pages", "raw", "raw/sources", "log/segments"];
 
 pub struct Disk {
@@ -99,18 +101,27 @@ impl Disk {
     pub(crate) fn visit(&self, folder: &str, mut visit: impl FnMut(String, Metadata)) -> Result<()> {
         self.refuse_links(folder)?;
         let mut open = Vec::from_iter(self.metadata(folder)?.map(|_| folder.to_owned()));
-        while let Some(folder) = open.pop() {
-            let entries = match fs::read_dir(self.path(&folder)) {
-                // A writer may remove a folder while a reader walks.
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                entries => entries.map_err(self.failed("list", &folder))?,
+        while !open.is_empty() {
+            // Small folders are taken together, so that all cores have work. Each stays open meanwhile.
+            let (folders, mut entries) = (open.split_off(open.len().saturating_sub(OPEN_FOLDERS)), Vec::new());
+            for folder in &folders {
+                match fs::read_dir(self.path(folder)) {
+                    // A writer may remove a folder while a reader walks.
+                    Err(error) if error.kind() == ErrorKind::NotFound => {}
+                    listed => {
+                        for entry in listed.map_err(self.failed("list", folder))? {
+                            entries.push((folder, entry.map_err(self.failed("list", folder))?));
+                        }
+                    }
+                }
+            }
+            let look = |(folder, entry): &(&String, fs::DirEntry)| {
+                let name = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))?;
+                Some(([folder, "/", &name].concat(), entry.metadata()))
             };
-            let entries = entries.collect::<io::Result<Vec<_>>>().map_err(self.failed("list", &folder))?;
-            for (entry, metadata) in entries.iter().zip(crate::on_two_cores(&entries, fs::DirEntry::metadata)) {
-                let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
-                    continue;
-                };
-                let path = [&folder, "/", &name].concat();
+            for (path, metadata) in
+                entries.chunks(FILES_AT_ONCE).flat_map(|some| crate::on_all_cores(some, 256, look)).flatten()
+            {
                 match metadata {
                     Ok(metadata) if metadata.is_dir() => open.push(path),
                     Ok(metadata) => visit(path, metadata),

@@ -18,6 +18,7 @@ pub mod usage;
 pub mod vectors;
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 pub use cache::Cache;
 use lore_engine::events::PageId;
@@ -62,14 +63,27 @@ pub fn both<A: Send, B>(aside: impl FnOnce() -> A + Send, here: impl FnOnce() ->
     })
 }
 
-/// What `work` makes of each item, in order. A few are not worth a thread.
-pub fn on_two_cores<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> impl Iterator<Item = U> {
-    let each = |items: &[T]| items.iter().map(&work).collect::<Vec<_>>();
-    let (first, second) = match items.split_at(items.len() / 2) {
-        (first, second) if first.len() > 256 => both(|| each(first), || each(second)),
-        _ => (each(items), Vec::new()),
+/// What `work` makes of each item, in order. A thread takes `share` items at a time, and fewer are not worth one.
+pub fn on_all_cores<T: Sync, U: Send>(items: &[T], share: usize, work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    /// As much as the main thread has, since parsers recurse.
+    const STACK_BYTES: usize = 8 << 20;
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+    let helpers = if items.len() < 2 * share { 0 } else { cores().min(items.len() / share) - 1 };
+    let open = Mutex::new(items.chunks(share).enumerate());
+    let take_turns = || {
+        let turns = std::iter::from_fn(|| open.lock().ok()?.next());
+        Vec::from_iter(turns.map(|(place, items)| (place, Vec::from_iter(items.iter().map(&work)))))
     };
-    first.into_iter().chain(second)
+    let mut done = std::thread::scope(|scope| {
+        let start = |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_turns).ok();
+        let (helpers, mut done) = (Vec::from_iter((0..helpers).filter_map(start)), take_turns());
+        done.extend(
+            helpers.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
+        );
+        done
+    });
+    done.sort_by_key(|(place, _)| *place);
+    done.into_iter().flat_map(|(_, made)| made).collect()
 }
 
 /// What the transactions from some arrival onwards may have changed.

@@ -216,7 +216,10 @@ impl Ranking<'_> {
     /// The question's words that `text` has, by their places in `counted`.
     pub(crate) fn words_in(&self, text: &str, language: Language) -> BTreeSet<usize> {
         let mut found = BTreeSet::new();
-        self.stems.borrow_mut().of_text(text, language, &mut |term| found.extend(self.words_by_term.get(term)));
+        let initials: String = self.words_by_term.keys().filter_map(|term| term.chars().next()).collect();
+        self.stems
+            .borrow_mut()
+            .of_some(text, language, &initials, &mut |term| found.extend(self.words_by_term.get(term)));
         found
     }
 

@@ -24,7 +24,7 @@ fn other_wiki(lore: &Lore) -> Vec<(&'static str, &'static [u8])> {
         ("redis.md", b"Lower."),
         ("dir./etc..md", b"More."),
         ("a:b.png", b"\x89PNG\0\0\0\0"),
-        ("index.md", b"Its own index."),
+        ("index.md", b"# Pages\n\n* [Hub](hub.md)"),
     ];
     files.iter().for_each(|(name, bytes)| _ = lore.write(&format!("other/{name}"), bytes));
     lore.write("other/.obsidian/app.json", "{}");

@@ -158,6 +158,12 @@ fn watch_takes_in_each_save_holds_no_lock_and_calls_no_model() {
         assert!(next()["uncompiled"] == 1 && said(&lore, &["tug"]) == ["The tug is green."]);
         fs::remove_file(lore.home.join("notes/new/deep/crane.md")).unwrap();
         assert!(next()["pruned"] == json!([]) && best(&lore, "crane")["state"] == "missing");
+        // It vouches for `wiki/` once that has rested, and never for a save that came before the question.
+        for (folder, bird) in [("pages", "heron"), ("birds", "wren"), ("birds", "osprey")] {
+            std::thread::sleep(std::time::Duration::from_millis(400));
+            lore.write(&format!("vault/wiki/{folder}/today.md"), format!("Saw a {bird}."));
+            assert_eq!(lore.ok(&["search", bird])[0]["path"], format!("wiki/{folder}/today.md"));
+        }
     }));
     watcher.kill().and_then(|()| watcher.wait()).unwrap();
     assert!(checked.is_ok() && server.requests().len() == calls);

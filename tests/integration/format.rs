@@ -154,6 +154,10 @@ fn check<E: Event + Debug>(events: Vec<E>, log: &Log<E>) -> Vec<String> {
     }
     for (kind, event) in &firsts {
         let encoded = rmp_serde::to_vec_named(&event.to_stored(log).unwrap()).unwrap();
+        if std::env::var_os("LORE_UPDATE_FORMAT").is_some() {
+            let lines: String = encoded.chunks(48).map(|line| hex::encode(line) + "\n").collect();
+            fs::write(fixture_path(&format!("{kind}.hex")), lines).unwrap();
+        }
         let mut digits = fixture(&format!("{kind}.hex"));
         digits.retain(u8::is_ascii_hexdigit);
         let stored = hex::decode(digits).unwrap();
@@ -182,11 +186,10 @@ fn each_event_kind_has_its_literal_bytes() {
 }
 
 #[test]
-fn a_stored_segment_replays_to_the_same_ids_and_files() {
-    let log = history().log;
+fn a_segment_of_format_5_replays_to_the_same_ids_and_files() {
     let lore = vault();
     lore.ok(&["log", "import", fixture_path("history.seg").to_str().unwrap()]);
-    assert_eq!(lore.ok(&["verify"])["head"], json!(log.head().unwrap()));
+    assert_eq!(lore.ok(&["verify"])["head"], "eb391383944b92b240b4441df6b8903ecbae01de9083ad28b75904420b470385");
     let files = tree(&lore.root, &["wiki", "raw"]).into_iter();
     let listing: String =
         files.map(|(path, bytes)| format!("==> {path}\n{}\n", String::from_utf8(bytes).unwrap())).collect();

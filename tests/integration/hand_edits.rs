@@ -174,9 +174,10 @@ fn a_copy_of_a_page_loses_what_a_withdrawn_source_gave() {
 }
 
 #[test]
-fn a_persons_own_index_is_set_aside_with_a_word_when_its_folder_gains_a_page() {
+fn a_persons_own_index_becomes_a_page_beside_the_generated_one() {
     let lore = vault();
-    lore.write("vault/wiki/birds/index.md", "My list.");
-    let reply = lore.run(&["remember", "Herons wade.", "--page", "wiki/birds/heron.md"]).json.to_string();
-    assert!(reply.contains(".lore/aside/wiki/birds/index.md"), "{reply}");
+    lore.write("vault/wiki/birds/index.md", "My list of egrets.");
+    lore.ok(&["remember", "Herons wade.", "--page", "wiki/birds/heron.md"]);
+    assert_eq!(lore.ok(&["search", "egrets"])[0]["path"], "wiki/birds/index-page.md");
+    assert!(fs::read_to_string(lore.root.join("wiki/birds/index.md")).unwrap().contains("(heron.md)"));
 }

@@ -33,7 +33,7 @@ fn each_prepare_gives_the_next_part_and_coverage_follows() {
         assert_eq!(text(&packet["input"]["content"]).contains("curlew"), index == 3);
         lore.submit(&run, &[lore.change(&slug, "Noted.", "The same line")]);
         lore.ok(&["apply", &run]);
-        assert!(lore.read(&slug).contains(&format!("locator: line:{0}-{0}\n", part["first_line"])));
+        assert!(lore.read(&slug).contains(&format!(", line {}](", part["first_line"])));
         runs.push(run);
     }
     assert_eq!(

@@ -121,10 +121,10 @@ impl Stage {
         mirror(&self.saved.home, &self.lore.home);
     }
 
-    /// Through a shell, as it is written. What would run for ever only shows that its flags are known.
+    /// Through a shell, as it is written. What would run for ever, or needs a model, only shows that its flags are known.
     fn run(&self, example: &str) {
         let line = self.values.iter().fold(example.to_owned(), |line, (name, value)| line.replace(name, value));
-        let line = if line.contains(" dashboard") || line.contains(" watch") {
+        let line = if [" dashboard", " watch", " --write"].iter().any(|word| line.contains(word)) {
             line.split('#').next().unwrap().to_owned() + " --help"
         } else {
             line

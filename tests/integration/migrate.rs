@@ -214,7 +214,7 @@ fn a_failure_or_a_kill_leaves_the_old_vault_or_the_new_one() {
     }
     assert_eq!((lore.ok(&["audit"])["errors"].take(), lore.hits("tall")), (json!(0), vec!["own".into()]));
     assert!(
-        lore.read("own").contains("quote_sha256")
+        lore.ok(&["wiki", "show", "own"])["frontmatter"]["lore"]["evidence"][0]["quote_sha256"].is_string()
             && !column(&lore.ok(&["log", "--limit", "0"]), "actor").contains(&"human:test".into())
     );
     lore.verify();

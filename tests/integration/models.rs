@@ -37,6 +37,11 @@ fn through(
     (json[if exit == 0 { "data" } else { "error" }].take(), server.requests())
 }
 
+fn ends_with(reason: &str) -> Response {
+    let usage = json!({"prompt_tokens": 7, "completion_tokens": 1, "total_tokens": 10});
+    Response::status(200, json!({"choices": [{"finish_reason": reason}], "usage": usage}))
+}
+
 #[track_caller]
 fn fails_with(error: &Value, words: &str) {
     assert!(error["code"] == "model_failed" && text(&error["message"]).contains(words), "{error}");
@@ -60,14 +65,15 @@ fn each_protocol_is_spoken_as_its_reference_describes() {
         [path, &headers["x-api-key"], &headers["anthropic-version"]],
         ["/v1/messages", ModelServer::KEY, "2023-06-01"]
     );
-    assert!(body["output_config"]["format"]["type"] == "json_schema" && body["max_tokens"] == 8192, "{body}");
+    assert!(body["output_config"]["format"]["type"] == "json_schema" && body["max_tokens"] == 32_000, "{body}");
 }
 
 #[test]
 fn a_busy_server_is_waited_for_as_long_as_it_asks() {
     let lore = wiki();
     let limited = || Response::error(429, "rate_limit_error", "Slow down");
-    let asks: [fn(Response) -> Response; 3] = [
+    let asks: [fn(Response) -> Response; 4] = [
+        |_| Response::status(429, json!([{"error": {"code": 429, "details": [{"retryDelay": "109.5s"}]}}])),
         |busy| busy.header("Retry-After", "110"),
         |busy| {
             busy.header("Date", "Sun, 06 Nov 1994 08:49:00 GMT").header("Retry-After", "Sun, 06 Nov 1994 08:50:50 GMT")
@@ -95,7 +101,8 @@ fn a_busy_server_is_waited_for_as_long_as_it_asks() {
 #[test]
 fn faults_that_may_pass_are_retried_within_bounds() {
     let lore = wiki();
-    let faults: [Fault; 3] = [
+    let faults: [Fault; 4] = [
+        (|| ends_with("insufficient_system_resource"), "insufficient_system_resource"),
         (|| Response::status(502, "<html>Bad gateway</html>"), "502"),
         (Response::hangs_up, "broke off"),
         (|| Response::status(200, "{\"choices\": ["), "other than a completion"),
@@ -116,7 +123,17 @@ fn faults_that_may_pass_are_retried_within_bounds() {
 fn faults_that_will_not_pass_are_not_retried_and_never_show_the_key() {
     let (lore, elsewhere) = (wiki(), ModelServer::start(|_| Response::says(ANSWER)));
     for provider in PROVIDERS.map(|name| [("LORE_MODEL_PROVIDER", name)]) {
-        let faults: [Fault; 5] = [
+        let faults: [Fault; 7] = [
+            (|| Response::status(400, json!({"error": {"code": "content_filter", "message": "Filtered"}})), "Filtered"),
+            (
+                || {
+                    Response::status(
+                        429,
+                        json!({"error": {"details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}}),
+                    )
+                },
+                "429",
+            ),
             (|| Response::error(401, "authentication_error", ModelServer::KEY), "refused the API key"),
             (
                 || Response::error(403, "denied", &format!("No {0}, {1}", ModelServer::KEY, &ModelServer::KEY[5..])),
@@ -177,6 +194,52 @@ fn a_request_is_reshaped_until_the_server_takes_it() {
     assert_eq!(requests.iter().map(|request| items(request).len()).collect::<Vec<_>>(), [8, 4, 2, 1]);
     let (_, requests) = through(&lore, &[("LORE_MODEL_CONTEXT_TOKENS", "512")], |_| Response::says(ANSWER));
     assert!(items(&requests[0]).len() < 8 && requests[0].body["max_tokens"] == 256);
+}
+
+#[test]
+fn a_model_that_thinks_gets_more_room_and_every_call_is_counted() {
+    let lore = wiki();
+    let limits = |requests: Vec<Request>| Vec::from_iter(requests.iter().map(|it| it.body["max_tokens"].clone()));
+    let starved: [fn() -> Response; 2] = [
+        || Response::cut_off(""),
+        || Response::error(400, "invalid_request_error", "Try again with higher max_tokens."),
+    ];
+    for starved in starved {
+        let thinker = move |request: &Request| match request.body["max_tokens"].as_u64() {
+            Some(..50_000) => starved(),
+            Some(65_537..) => Response::error(400, "invalid_request_error", "max_tokens is too large"),
+            _ => Response::says(ANSWER),
+        };
+        let (data, requests) = through(&lore, &[], thinker);
+        assert!(data["tokens"]["calls"] == 2 && limits(requests) == [32_000, 128_000, 64_000], "{data}");
+        let (error, requests) = through(&lore, &[("LORE_MODEL_MAX_OUTPUT_TOKENS", "900")], thinker);
+        fails_with(&error, "cut off");
+        assert_eq!(limits(requests), [900, 900]);
+    }
+    let (data, _) = through(&lore, &[], |it| if it.index == 0 { ends_with("aborted") } else { Response::says(ANSWER) });
+    assert_eq!(data["tokens"], json!({"calls": 2, "input_tokens": 107, "output_tokens": 23}));
+    let terse = |it: &Request| match it.body["max_tokens"].as_u64() {
+        Some(4097..) => Response::error(422, "validation", "Input validation error"),
+        _ => Response::says(ANSWER),
+    };
+    assert_eq!(through(&lore, &[], terse).0["answer"], "In trees. [1]");
+    let (error, requests) = through(&lore, &[], |_| ends_with("content_filter"));
+    assert!(text(&error["message"]).contains("content filter") && requests.len() == 1, "{error}");
+}
+
+#[test]
+fn effort_is_sent_in_each_protocols_way_and_never_dropped_in_silence() {
+    let lore = wiki();
+    for (provider, place) in PROVIDERS.into_iter().zip(["/reasoning_effort", "/output_config/effort"]) {
+        let settings = [("LORE_MODEL_PROVIDER", provider), ("LORE_MODEL_EFFORT", "Low")];
+        let (error, requests) = through(&lore, &settings, |_| Response::error(400, "invalid", "No effort parameter"));
+        fails_with(&error, "No effort parameter");
+        assert!(requests.len() == 1 && requests[0].body.pointer(place) == Some(&json!("low")));
+    }
+    assert_eq!(
+        through(&lore, &[("LORE_MODEL_EFFORT", "lots")], |_| Response::never()).0["code"],
+        "invalid_user_config"
+    );
 }
 
 #[cfg(unix)]

@@ -15,9 +15,10 @@ const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// `bytes`, followed by all that any zstd frame in them gives. It trusts no index, so it reads freed pages too.
 pub fn unpacked(bytes: &[u8]) -> Vec<u8> {
-    let mut plain = bytes.to_vec();
+    // With any base, a delta gives the bytes that it adds.
+    let (mut plain, base) = (bytes.to_vec(), vec![b' '; 1 << 20]);
     for (start, _) in bytes.windows(4).enumerate().filter(|(_, window)| *window == ZSTD_MAGIC) {
-        let _ = zstd::Decoder::with_buffer(&bytes[start..]).unwrap().single_frame().read_to_end(&mut plain);
+        let _ = zstd::Decoder::with_ref_prefix(&bytes[start..], &base).unwrap().single_frame().read_to_end(&mut plain);
     }
     plain
 }
@@ -36,7 +37,7 @@ fn files_with(lore: &Lore, words: &str) -> Vec<String> {
 }
 
 #[track_caller]
-fn assert_gone(lore: &Lore, forms: &[&str]) {
+pub fn assert_gone(lore: &Lore, forms: &[&str]) {
     lore.verify();
     assert_eq!(lore.ok(&["audit"])["errors"], 0);
     for form in forms {

@@ -41,6 +41,7 @@ fn events_full_of_the_secret(draft: &mut Draft<VaultEvent>) -> Vec<VaultEvent> {
         supersedes: vec![text()],
         superseded_by: Some(text()),
         evidence: vec![evidence.clone()],
+        generated: Some(Generated { by: text(), at: text() }),
         has_front_matter: true,
         problem: Some(text()),
     };

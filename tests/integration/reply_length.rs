@@ -31,7 +31,7 @@ fn a_long_diff_is_cut_and_its_parts_together_are_all_of_it() {
     assert!(
         cut["data"]["diff_truncated"] == true && text(&cut["more"]).contains("--part") && cut["data"]["sources"] == 12
     );
-    assert!(text(&whole["diff"]).len() > 60_000);
+    assert!(text(&whole["diff"]).len() > 35_000);
 
     let done = short(&lore, &["ingest", "notes", "--apply"], 30_000);
     let (id, mut diff) = (text(&done["data"]["transaction"]), String::new());

@@ -102,7 +102,7 @@ fn a_merge_keeps_own_keys_and_footnotes_and_mends_links_in_tables() {
 #[test]
 fn deleting_a_woven_page_leaves_nothing_for_a_clone_to_settle_and_can_be_undone() {
     let lore = vault();
-    lore.write("notes/birds.md", "# Birds\n\nA **heron** is a wading bird with long legs and a long neck.\n");
+    lore.write("notes/birds.md", "# Birds\n\nA **heron** is a wading bird with long legs and a long neck. Herons nest in tall trees by the water.\n");
     lore.ok(&["ingest", "notes", "--apply"]);
     let before = lore.pages();
     lore.ok(&["wiki", "delete", "wiki/entities/heron.md"]);

@@ -96,9 +96,14 @@ fn of_two_live_replacements_the_later_shows_and_the_other_is_flagged() {
 fn audit_checks_every_quote_again() {
     let lore = vault();
     let compiled = ["a", "b", "c", "d"].map(|slug| lore.compile(slug, "Herons wade."));
-    lore.edit("a", "locator: line:1-1", "locator: line:2-2");
-    lore.edit("b", "locator: line:1-1", "locator: line:9-9");
-    lore.edit("c", &format!("source_id: {}", compiled[2].source), "source_id: src_000000000000");
+    // A page of an earlier release lists its evidence in its front matter, where it can be changed.
+    let source = compiled[2].source.as_str();
+    for (slug, old, new) in
+        [("a", "line:1-1", "line:2-2"), ("b", "line:1-1", "line:9-9"), ("c", source, "src_000000000000")]
+    {
+        let evidence = lore.ok(&["wiki", "show", slug])["frontmatter"]["lore"]["evidence"].to_string();
+        lore.edit(slug, "type: concept", &format!("type: concept\nlore: {{evidence: {}}}", evidence.replace(old, new)));
+    }
     let reply = lore.run(&["audit"]);
     let found = reply.json["data"]["diagnostics"].as_array().unwrap();
     let errors: Vec<_> = found.iter().filter(|one| one["severity"] == "error").map(|one| text(&one["code"])).collect();
@@ -111,7 +116,7 @@ fn audit_checks_every_quote_again() {
     let mut change = lore.change("a", "Herons wade.\n\nOwls hoot.[^e]", "");
     change["concept"]["lore"]["evidence"] = json!([{"quote": "Owls hoot."}]);
     assert!(lore.submit(&run, &[change])["errors"].to_string().contains("[^e] cannot be cited"));
-    lore.edit("a", "locator: line:2-2", "locator: line:1-1");
+    lore.edit("a", "line:2-2", "line:1-1");
     lore.append("a", "Swifts soar.");
     assert!(lore.read("a").contains(&compiled[0].source) && !lore.read("a").contains("line:2-2"));
 }

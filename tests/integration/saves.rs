@@ -30,6 +30,17 @@ fn a_stale_save_keeps_what_came_since_and_what_was_typed() {
 }
 
 #[test]
+fn a_stale_save_is_known_by_its_footer_when_a_plugin_has_set_the_time() {
+    let lore = vault();
+    lore.compile("birds", "Herons wade.");
+    let buffer = lore.read("birds");
+    lore.append("birds", "Ospreys dive.");
+    let time = buffer.lines().find(|line| line.starts_with("timestamp:")).unwrap();
+    save(&lore, "birds", buffer.replace(time, "timestamp: 2031-01-02").replace("Herons wade.", "Herons stalk."));
+    assert_eq!(lore.body("birds"), "Herons stalk.\n\nOspreys dive.");
+}
+
+#[test]
 fn a_fact_that_a_person_saw_can_be_deleted() {
     let lore = vault();
     lore.compile("birds", "Herons wade.");

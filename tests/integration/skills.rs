@@ -177,7 +177,7 @@ fn compile(reader: &mut Reader) {
 
     let refused = reader.ok(&reader.unread[0].replace("retried up to five", "retried up to six"));
     assert!(refused["validation"]["errors"].to_string().contains("five times"), "{refused}");
-    reader.submit("+The [[Label service]] retries");
+    reader.submit("|Label service]] retries");
     reader.next("apply");
     let page = reader.lore.body("label-service");
     assert!(page.contains("prints labels") && page.contains("## Failures\n\nA request times out"), "{page}");

@@ -191,7 +191,15 @@ fn lark_documents_come_through_the_users_own_program() {
         [run("{\"ok\": false}", &sync), run("Usage", &sync)].map(|reply| text(&reply["error"]["code"])),
         ["source_not_found", "conflict"]
     );
-    assert_eq!(fs::read_to_string(lore.home.join("called")).unwrap(), "+fetch --doc d/1 --as user --format json\n");
+    assert_eq!(
+        fs::read_to_string(lore.home.join("called")).unwrap(),
+        "+fetch --doc d/1 --as user --format json --doc-format markdown\n"
+    );
+    lore.write("docs", "echo \"$@\" > called; cat reply >&2; exit 3");
+    let denied = json!({"ok": false, "error": {"message": "Token expired", "hint": "run auth login"}}).to_string();
+    let error = run(&denied, &["source", "add", "https://a.feishu.cn/docx/d1#share-7"])["error"].take();
+    assert!(text(&error["message"]).contains("Token expired. run auth login"), "{error}");
+    assert!(!fs::read_to_string(lore.home.join("called")).unwrap().contains("#share"));
 }
 
 #[test]

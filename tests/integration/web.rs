@@ -24,6 +24,11 @@ fn answer(mut stream: TcpStream) -> std::io::Result<()> {
         "/paper" => {
             ("200 OK\r\nContent-Type: application/octet-stream", pdf(&[&line_at(72, 500, "Curlews probe.")], ""))
         }
+        "/untyped" => ("200 OK", b"\n<!DOCTYPE html><title>Owls</title><p>Owls <b>hoot</b>.</p>".into()),
+        "/consent" if request.iter().any(|line| line.eq_ignore_ascii_case("cookie: seen=1")) => {
+            html("Owls", "<p>Owls hoot.</p>")
+        }
+        "/consent" => ("302 Found\r\nSet-Cookie: seen=1; Path=/\r\nLocation: /consent", Vec::new()),
         "/private" => ("302 Found\r\nLocation: /users/login?next=private", Vec::new()),
         "/users/login?next=private" => html("Welcome", "<p>Choose an account.</p>"),
         "/wall" => html("Members", "<p>Members only.</p><form><input type=\"password\"></form>"),
@@ -64,6 +69,15 @@ fn a_page_is_kept_as_served_under_the_address_that_was_asked_for() {
 
     lore.ok(&["ingest", &format!("{site}/herons"), &format!("{site}/paper"), "--apply"]);
     assert_eq!(column(&lore.ok(&["search", "herons curlews"]), "page_type"), ["source"; 2]);
+}
+
+#[test]
+fn a_page_with_no_type_is_html_and_a_cookie_lasts_through_redirects() {
+    let (lore, site) = (vault(), serve());
+    for path in ["untyped", "consent"] {
+        let content = text(&input_of(&lore, &lore.ok(&["source", "add", &format!("{site}/{path}")]))["content"]);
+        assert!(content.starts_with("# Owls\n\nOwls ") && !content.contains('<'), "{content}");
+    }
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn a_page_that_the_source_superseded_comes_back() {
         (lore.hits("poll"), lore.body("polling").as_str()),
         (vec!["polling".into()], "Poll each minute.\n\nIt costs little.")
     );
-    assert!(before.contains("status: stable") && lore.read("polling").contains("status: stable"));
+    assert!(!before.contains("status:") && !lore.read("polling").contains("status:"));
     assert!(!lore.read("polling").contains("supersede"));
 }
 

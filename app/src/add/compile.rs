@@ -190,7 +190,17 @@ fn decide(
 ) -> Result<(VaultDraft, Findings)> {
     let mut draft = Draft::new(vault.stamp()?, TransactionKind::Compile, "");
     let PreparedRun { run: id, source, snapshot, part, wiki_revision, review, .. } = run.clone();
-    let run = compile::Run { id, source, snapshot, part, wiki_revision, review, submitted_at, submitted_by };
+    let run = compile::Run {
+        id,
+        source,
+        snapshot,
+        part,
+        wiki_revision,
+        review,
+        submitted_at,
+        submitted_by,
+        only_quotes: false,
+    };
     let mut set = set.clone();
     for resource in set.changes.iter_mut().filter_map(|change| change.concept.resource.as_mut()) {
         *resource = vault.context.without_home(resource);

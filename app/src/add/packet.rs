@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use lore_engine::events::{Candidate, Capture, Part, PreparedRun};
-use lore_engine::page::FrontMatter;
 use lore_engine::page::SCHEMA_VERSION;
+use lore_engine::page::bookkeeping;
 use lore_engine::provenance::flags_of;
 use lore_engine::state::device::DeviceRun;
 use lore_engine::state::{Compilation, Page, Source};
@@ -222,7 +222,7 @@ pub fn packet(vault: &Snapshot, run: &PreparedRun, budget: Budget) -> Result<Pac
     for Candidate { path, content, score, reasons } in run.candidates.iter().cloned() {
         let bytes = log.blob(content)?;
         let text = decode(&bytes).unwrap_or_default();
-        let (front, body) = FrontMatter::read(&text);
+        let (front, body) = bookkeeping::in_full(&text, &log.fields_with(&path, content)?);
         let (frontmatter, body) = (front.values().clone(), body.trim_matches('\n').to_owned());
         candidates.push(CandidatePage {
             path,

@@ -9,13 +9,16 @@ use similar::TextDiff;
 use url::form_urlencoded::Serializer;
 
 use super::read::too_large;
-use super::repository::{self, TrackedFile};
-use super::{Collection, Gates, LeftOut, file_uri, name_of};
+use super::{Collection, Gates, LeftOut, file_uri, name_of, real_path};
+use crate::git::{Checkout, TreeEntry};
+
+/// So many files are read from git at a time.
+const FILES_AT_ONCE: usize = 32;
 
 pub(super) fn collect(given: &Path, revision: &str, gates: &Gates) -> Result<Collection> {
-    let (repository, top) = repository::open(given)?;
-    repository::head(&repository)?;
-    let (old, new) = (repository::files_at(&repository, revision)?, repository::files_at(&repository, "HEAD")?);
+    let repository = Checkout::around(&real_path(given)?)?;
+    let (top, head) = (repository.top.clone(), repository.head()?);
+    let (old, new) = (repository.files_at(revision)?, repository.files_at(&head)?);
     let (mut text, mut skipped, mut rules, mut changed) =
         (String::new(), Vec::new(), gates.rules_within(&top), Vec::new());
     for path in old
@@ -37,18 +40,21 @@ pub(super) fn collect(given: &Path, revision: &str, gates: &Gates) -> Result<Col
         Some(gone.remove(at))
     };
     let sources: Vec<_> = changed.iter().map(&mut source_of).collect();
-    for (path, source) in changed.iter().zip(&sources).filter(|(path, _)| !sources.contains(&Some(**path))) {
-        let side =
-            |entry: Option<&TrackedFile>| entry.map_or(Ok(Vec::new()), |entry| repository::content(&repository, entry));
-        let (before, after) = (old.get(*path), new.get(*path));
+    let shown = Vec::from_iter(changed.iter().zip(&sources).filter(|(path, _)| !sources.contains(&Some(**path))));
+    let mut contents = Vec::new().into_iter();
+    for (place, (path, source)) in shown.iter().enumerate() {
+        if place % FILES_AT_ONCE == 0 {
+            let sides = shown[place..].iter().take(FILES_AT_ONCE).flat_map(|(path, source)| {
+                [old.get(**path), new.get(**path)].map(|side| side.filter(|_| source.is_none()))
+            });
+            contents = repository.contents(&Vec::from_iter(sides))?.into_iter();
+        }
+        let [before, after] = [(); 2].map(|()| contents.next().flatten());
         let patch = match source {
             Some(from) => {
                 format!("diff --git a/{from} b/{path}\nsimilarity index 100%\nrename from {from}\nrename to {path}\n")
             }
-            None => {
-                let (old, new) = (side(before)?, side(after)?);
-                header(path, before, after) + &body(path, before.map(|_| &*old), after.map(|_| &*new))
-            }
+            None => header(path, old.get(**path), new.get(**path)) + &body(path, before.as_deref(), after.as_deref()),
         };
         gates.refuse_secrets(&patch, &format!("the diff of {path}"))?;
         text += &patch;
@@ -74,16 +80,17 @@ pub(super) fn collect(given: &Path, revision: &str, gates: &Gates) -> Result<Col
     Ok(Collection { skipped, ..Collection::of_text("git_diff", uri, title, "diff", text) })
 }
 
-fn header(path: &str, before: Option<&TrackedFile>, after: Option<&TrackedFile>) -> String {
-    let id = |entry: Option<&TrackedFile>| entry.map_or("0000000".into(), |(_, id)| id.to_hex_with_len(7).to_string());
+fn header<'a>(path: &str, before: Option<&'a TreeEntry>, after: Option<&'a TreeEntry>) -> String {
+    let id = |entry: Option<&'a TreeEntry>| entry.and_then(|entry| entry.id.get(..7)).unwrap_or("0000000");
     let index = format!("index {}..{}", id(before), id(after));
     let details = match (before, after) {
-        (Some((old, _)), Some((new, _))) if old == new => format!("{index} {new}\n"),
-        (Some((old, a)), Some((new, b))) => {
-            format!("old mode {old}\nnew mode {new}\n{}", if a == b { String::new() } else { index + "\n" })
+        (Some(old), Some(new)) if old.mode == new.mode => format!("{index} {}\n", new.mode),
+        (Some(old), Some(new)) => {
+            let index = if old.id == new.id { String::new() } else { index + "\n" };
+            format!("old mode {}\nnew mode {}\n{index}", old.mode, new.mode)
         }
-        (Some((old, _)), None) => format!("deleted file mode {old}\n{index}\n"),
-        (None, new) => format!("new file mode {}\n{index}\n", new.map_or("", |(mode, _)| mode)),
+        (Some(old), None) => format!("deleted file mode {}\n{index}\n", old.mode),
+        (None, new) => format!("new file mode {}\n{index}\n", new.map_or("", |new| &new.mode)),
     };
     format!("diff --git a/{path} b/{path}\n{details}")
 }

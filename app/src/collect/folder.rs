@@ -9,9 +9,8 @@ use lore_engine::{Code, Error, MAX_SOURCE_BYTES, Result};
 
 use super::file::{extension_of, extract};
 use super::read::too_large;
-use super::{
-    Collection, FoundInput, Gates, LeftOut, expand_whole, file_uri, name_of, read_limited, real_path, repository,
-};
+use super::{Collection, FoundInput, Gates, LeftOut, expand_whole, file_uri, name_of, read_limited, real_path};
+use crate::git::Checkout;
 
 /// Lore leaves these out, and a snapshot's id depends on what is in it.
 const GENERATED_FOLDERS: [&str; 6] = [".git", ".lore", "node_modules", "dist", "build", "coverage"];
@@ -27,9 +26,10 @@ pub(super) fn directory(given: &Path, gates: &Gates) -> Result<Collection> {
 
 /// The tracked files, as they are in the working tree.
 pub(super) fn repository(given: &Path, gates: &Gates) -> Result<Collection> {
-    let (repository, top) = repository::open(given)?;
+    let repository = Checkout::around(&real_path(given)?)?;
+    let top = repository.top.clone();
     let (mut found, mut skipped, mut rules) = (Vec::new(), Vec::new(), gates.rules_within(&top));
-    for name in repository::tracked_files(&repository)? {
+    for name in repository.tracked_files()? {
         let path = top.join(&name);
         let reason = match dunce::canonicalize(&path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Some("it is not in the working tree".into()),
@@ -42,7 +42,7 @@ pub(super) fn repository(given: &Path, gates: &Gates) -> Result<Collection> {
             None => found.push(FoundInput { path: Some(path), input: name.clone(), name, is_named: false }),
         }
     }
-    let heading = format!("# Git 仓库快照：{}\n\n- HEAD: `{}`\n", name_of(&top), repository::head(&repository)?);
+    let heading = format!("# Git 仓库快照：{}\n\n- HEAD: `{}`\n", name_of(&top), repository.head()?);
     snapshot("git", &top, heading, found, skipped, gates)
 }
 

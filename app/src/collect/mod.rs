@@ -10,7 +10,6 @@ mod gates;
 mod lark;
 mod lines;
 mod read;
-mod repository;
 mod tokens;
 mod uncommitted;
 mod web;

@@ -8,8 +8,8 @@ use lore_engine::text::decode;
 use lore_engine::{Error, Result, secrets};
 use serde::Serialize;
 
-use super::{Gates, diff, read_limited, repository};
-use crate::git::Git;
+use super::{Gates, diff, read_limited, real_path};
+use crate::git::Checkout;
 
 const JUST_NOW: Duration = Duration::from_secs(3600);
 const MAX_DIFF_BYTES: usize = 512 << 10;
@@ -40,17 +40,16 @@ enum Patch {
 /// Changes against HEAD, and the untracked files that git does not ignore. If no tracked file has any, also the
 /// commits of the last hour.
 pub(crate) fn uncommitted(given: &Path, gates: &Gates, is_hidden: impl Fn(&str) -> bool) -> Result<Uncommitted> {
-    let (repository, top) = repository::open(given).map_err(|error| {
+    let repository = real_path(given).and_then(|real| Checkout::around(&real)).map_err(|error| {
         Error::invalid(error.cause, "Give a repository, or propose a lesson whose origin is `task_summary`")
     })?;
-    let (revision, git) = (repository::head(&repository).ok(), Git::at(&top));
-    let mut committed =
-        revision.as_ref().map(|_| repository::files_at(&repository, "HEAD")).transpose()?.unwrap_or_default();
+    let (revision, git, top) = (repository.head().ok(), &repository.git, repository.top.clone());
+    let mut committed = revision.as_ref().map(|head| repository.files_at(head)).transpose()?.unwrap_or_default();
     let mut work = Uncommitted { changed_paths: git.changed_paths(&[])?, revision, ..Uncommitted::default() };
     if work.changed_paths.iter().all(|path| !committed.contains_key(path)) {
         let recent = git.just_committed(SystemTime::now() - JUST_NOW, None)?;
         if let Some(base) = &recent.base {
-            committed = repository::files_at(&repository, base)?;
+            committed = repository.files_at(base)?;
         }
         work.changed_paths =
             BTreeSet::from_iter(work.changed_paths.into_iter().chain(recent.paths)).into_iter().collect();
@@ -61,7 +60,7 @@ pub(crate) fn uncommitted(given: &Path, gates: &Gates, is_hidden: impl Fn(&str) 
         let patch = match is_hidden(path) || rules.reason_to_ignore(path)?.is_some() {
             true => Patch::Withheld,
             false => {
-                let old = committed.get(path).map(|entry| repository::content(&repository, entry)).transpose()?;
+                let old = repository.contents(&[committed.get(path)])?.pop().flatten();
                 patch(&top, path, old.as_deref())
             }
         };

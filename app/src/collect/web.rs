@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use cookie_store::CookieStore;
 use lore_base::text::decode_declared;
 use lore_convert::Format;
 use lore_engine::{Code, Error, MAX_SOURCE_BYTES, Result};
-use lore_inference::http::agent;
+use lore_inference::http::{agent, explained};
 use ureq::Body;
 use ureq::http::Response;
 use url::Url;
@@ -87,7 +88,7 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Collection> {
         )
     };
 
-    let (mut response, landed) = fetch(asked, gates.timeout.unwrap_or(TIMEOUT)).map_err(missing)?;
+    let (mut response, landed) = fetch(asked, gates.timeout.unwrap_or(TIMEOUT), &missing)?;
     if !response.status().is_success() {
         return Err(missing(format!("answered {}", response.status())));
     }
@@ -111,6 +112,7 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Collection> {
         _ if bytes.starts_with(b"%PDF-") => ("pdf", "pdf"),
         ("application/xhtml+xml", _) => ("html", "html"),
         ("application/json", _) => ("json", "json"),
+        ("" | "application/octet-stream", _) if named != "md" && opens_like_html(&bytes) => ("html", "html"),
         // A server that says so shows a page's source.
         (_, Some(format)) if !(media_type == "text/plain" && format.name() == "html") => (format.name(), format.name()),
         _ if media_type == "text/markdown" || named == "md" => ("txt", "md"),
@@ -133,22 +135,40 @@ pub(super) fn collect(input: &str, gates: &Gates) -> Result<Collection> {
 }
 
 /// The reply, and the address that gave it. ureq's own redirects refuse the raw UTF-8 that browsers accept.
-fn fetch(mut url: Url, timeout: Duration) -> std::result::Result<(Response<Body>, Url), String> {
-    let start = Instant::now();
+fn fetch(mut url: Url, timeout: Duration, missing: &dyn Fn(String) -> Error) -> Result<(Response<Body>, Url)> {
+    // Some sites set a cookie and send the browser back to see that it has it. None outlives these requests.
+    let (start, mut cookies) = (Instant::now(), CookieStore::default());
     for _ in 0..=MAX_REDIRECTS {
-        let reply = agent(&url, timeout.saturating_sub(start.elapsed())).get(url.as_str()).call();
-        let reply = reply.map_err(|error| match error {
-            ureq::Error::Timeout(_) => format!("did not answer within {timeout:?}, which LORE_TIMEOUT can raise"),
-            other => format!("cannot be reached ({other})"),
+        let request = agent(&url, timeout.saturating_sub(start.elapsed()))?.get(url.as_str());
+        let sent = Vec::from_iter(cookies.get_request_values(&url).map(|(name, value)| format!("{name}={value}")));
+        let request = if sent.is_empty() { request } else { request.header("cookie", sent.join("; ")) };
+        let reply = request.call().map_err(|error| match error {
+            ureq::Error::Timeout(_) => {
+                missing(format!("did not answer within {timeout:?}, which LORE_TIMEOUT can raise"))
+            }
+            other => missing(format!("cannot be reached ({})", explained(&other))),
         })?;
         let Some(location) = reply.headers().get("location").filter(|_| reply.status().is_redirection()) else {
             return Ok((reply, url));
         };
-        let next = url.join(&String::from_utf8_lossy(location.as_bytes())).ok();
-        url = next.and_then(|next| as_url(next.as_str())).ok_or("redirects to something that is not a web address")?;
+        for cookie in reply.headers().get_all("set-cookie").iter().filter_map(|cookie| cookie.to_str().ok()) {
+            // A browser ignores a bad one too.
+            let _ = cookies.parse(cookie, &url);
+        }
+        let next = url.join(&String::from_utf8_lossy(location.as_bytes())).ok().and_then(|next| as_url(next.as_str()));
+        url = next.ok_or_else(|| missing("redirects to something that is not a web address".into()))?;
         url.set_fragment(None);
     }
-    Err(format!("redirects more than {MAX_REDIRECTS} times"))
+    Err(missing(format!("redirects more than {MAX_REDIRECTS} times")))
+}
+
+/// The tags by which browsers know a page that has no type.
+fn opens_like_html(bytes: &[u8]) -> bool {
+    const TAGS: &str = "!doctype html head script iframe h1 div font table a style title b body br p !--";
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
+    let tag = start.trim_start_matches('\u{feff}').trim_start().strip_prefix('<');
+    let name = tag.and_then(|tag| tag.split(|c: char| c == '>' || c.is_whitespace()).next());
+    TAGS.split(' ').any(|known| name == Some(known)) || (tag.is_some() && start.contains("<html"))
 }
 
 fn names_a_login(url: &Url) -> bool {

@@ -21,7 +21,8 @@ pub(crate) use self::config::write_settings;
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MAX_CLIMB: usize = 64;
 const VARIABLES: &str = "ROOT HOME ACTOR HOOKS TIMEOUT LARK_CLI_BIN MCP_BUDGET DASHBOARD_TOKEN MODEL MODEL_PROVIDER MODEL_URL \
-    MODEL_API_KEY MODEL_COMMAND MODEL_TIMEOUT MODEL_RETRIES MODEL_PARALLEL MODEL_MAX_OUTPUT_TOKENS MODEL_CONTEXT_TOKENS";
+    MODEL_API_KEY MODEL_COMMAND MODEL_TIMEOUT MODEL_RETRIES MODEL_PARALLEL MODEL_MAX_OUTPUT_TOKENS MODEL_CONTEXT_TOKENS \
+    MODEL_EFFORT";
 
 pub struct Context {
     /// From `--root` or `LORE_ROOT`.
@@ -214,6 +215,14 @@ impl Context {
         if let Some(mut notices) = self.notices.lock().ok().filter(|notices| !notices.contains(&notice)) {
             notices.push(notice);
         }
+    }
+
+    pub(crate) fn notice_count(&self) -> usize {
+        self.notices.lock().map_or(0, |notices| notices.len())
+    }
+
+    pub(crate) fn keep_first_notices(&self, count: usize) {
+        self.notices.lock().into_iter().for_each(|mut notices| notices.truncate(count));
     }
 
     /// How much the notices so far will take as JSON.

@@ -111,7 +111,7 @@ pub fn grow(context: &Context, dry_run: bool) -> Result<Appended<Grown>> {
     change_or_try(context, dry_run, |vault| stage_growth(vault, dry_run))
 }
 
-fn stage_growth(vault: &mut Snapshot, dry_run: bool) -> Result<Appended<Grown>> {
+pub(super) fn stage_growth(vault: &mut Snapshot, dry_run: bool) -> Result<Appended<Grown>> {
     let mut wanted = reports::wanted_pages(&vault.survey()?);
     wanted.retain(|(_, askers)| askers.len() >= GROW_NEEDS_PAGES);
     let (mut draft, mut made) = (Draft::new(vault.stamp()?, TransactionKind::Grow, ""), Vec::new());
@@ -148,7 +148,7 @@ fn stage_growth(vault: &mut Snapshot, dry_run: bool) -> Result<Appended<Grown>> 
 }
 
 /// The entities that the most sources say something of.
-fn synthesis_candidates(vault: &Snapshot) -> Result<Vec<SynthesisTarget>> {
+pub(super) fn synthesis_candidates(vault: &Snapshot) -> Result<Vec<SynthesisTarget>> {
     let mut candidates = Vec::new();
     for listing in vault
         .log

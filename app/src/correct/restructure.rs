@@ -1,8 +1,8 @@
-//! Renaming, merging and deleting pages, with the links that follow.
+//! Renaming, merging, deleting and tidying pages, with the links that follow.
 
 use std::collections::BTreeSet;
 
-use lore_decide::{merge, restructure};
+use lore_decide::{merge, restructure, tidy};
 use lore_engine::provenance::changes_of;
 use lore_engine::state::Page;
 use lore_engine::text::names;
@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::context::Context;
 use crate::find::wiki::{find_page, vault_path};
 use crate::reply::Appended;
-use crate::vault::{Snapshot, Writer};
+use crate::vault::{Snapshot, Writer, change_or_try};
 
 #[derive(Serialize)]
 pub struct Moved {
@@ -68,4 +68,19 @@ pub fn merge(context: &Context, given: &str, into: &str) -> Result<Appended<Move
 
 pub fn delete(context: &Context, given: &str) -> Result<Appended<Moved>> {
     restructured(context, given, |vault, page, linking| restructure::delete(&vault.log, page, linking, vault.stamp()?))
+}
+
+#[derive(Serialize)]
+pub struct Tidied {
+    pub pages: Vec<String>,
+    pub dry_run: bool,
+}
+
+pub fn tidy(context: &Context, dry_run: bool) -> Result<Appended<Tidied>> {
+    change_or_try(context, dry_run, |vault| {
+        let draft = tidy::tidy(&vault.log, vault.stamp()?)?;
+        let outcomes = draft.iter().flat_map(|draft| &draft.events).filter_map(|event| event.outcome());
+        let reply = Tidied { pages: outcomes.map(|outcome| outcome.path.clone()).collect(), dry_run };
+        Ok(Appended { reply, transaction: draft.filter(|_| !dry_run).map(|draft| vault.stage(draft)).transpose()? })
+    })
 }

@@ -186,10 +186,28 @@ pub(crate) fn parse(text: &str) -> Result<Query> {
 
 pub fn prepare(context: &Context, request: QueryRequest) -> Result<QueryPacket> {
     let (query, question) = (parse(&request.question)?, request.question.trim());
-    let vault = Snapshot::open(context)?;
+    let (vault, mut packet) = Snapshot::open_for(context, |vault| packet_of(vault, &query, &request))?;
+    if packet.usage_tracked {
+        let of_passages = packet
+            .passages
+            .iter()
+            .filter(|passage| passage.path.is_none())
+            .filter_map(|passage| passage.source_id.clone());
+        let recalled = Recalled {
+            pages: packet.wiki_candidates.iter().map(|candidate| candidate.page).collect(),
+            sources: packet.raw_evidence.iter().map(|lines| lines.source_id.clone()).chain(of_passages).collect(),
+            fallback_used: packet.fallback.used,
+        };
+        packet.usage_tracked = recall::record(&vault, &packet.query_id, question, recalled)?;
+    }
+    Ok(packet)
+}
+
+fn packet_of(vault: &Snapshot, query: &Query, request: &QueryRequest) -> Result<QueryPacket> {
+    let question = request.question.trim();
     let (profile, query_id) = (vault.profile()?, random_id("qry")?);
     let budget = request.budget.unwrap_or(DEFAULT_BYTES + question.len());
-    let mut packet = request.filters.find(&vault, |finder| {
+    request.filters.find(vault, |finder| {
         let usual = QueryPolicy::of(&profile);
         let policy = QueryPolicy {
             fallback_mode: request.fallback.unwrap_or(usual.fallback_mode),
@@ -201,9 +219,9 @@ pub fn prepare(context: &Context, request: QueryRequest) -> Result<QueryPacket> 
             includes_inactive: request.filters.include_inactive,
             leaves_out_sources: policy.fallback_mode == Fallback::Never,
         };
-        let (ranking, namer) = (finder.rank(&query, scope)?, Namer::new(&vault, finder));
+        let (ranking, namer) = (finder.rank(query, scope)?, Namer::new(vault, finder));
         let mut passages = ranking.leading_passages()?;
-        let (confidence, mut pages) = (Confidence::of(&passages), pages(&vault, &ranking, &namer, &policy)?);
+        let (confidence, mut pages) = (Confidence::of(&passages), pages(vault, &ranking, &namer, &policy)?);
         if confidence == Confidence::None && !pages.iter().any(|page| page.is_about_it) {
             (pages, passages) = Default::default();
         }
@@ -232,14 +250,14 @@ pub fn prepare(context: &Context, request: QueryRequest) -> Result<QueryPacket> 
                 rest.push(passage);
             }
         }
-        let lessons = super::unreviewed::lessons(&vault, finder, &ranking, &request.filters)?.into_iter();
+        let lessons = super::unreviewed::lessons(vault, finder, &ranking, &request.filters)?.into_iter();
         let mut packet = QueryPacket {
             version: PACKET_VERSION,
             query_id: query_id.clone(),
             usage_tracked: request.track && profile.usage.tracking_enabled,
             question: question.into(),
             created_at: now().to_string(),
-            wiki_revision: WikiRevision::new(&vault, vault.log.totals()?.wiki_revision),
+            wiki_revision: WikiRevision::new(vault, vault.log.totals()?.wiki_revision),
             policy,
             wiki_candidates: Vec::new(),
             raw_evidence: Vec::new(),
@@ -249,23 +267,9 @@ pub fn prepare(context: &Context, request: QueryRequest) -> Result<QueryPacket> 
             omitted: 0,
         };
         let found = budget::Found { pages, raw_evidence, passages: rest, leads_with_source };
-        budget::fill(&mut packet, found, &ranking, &namer, budget.saturating_sub(envelope_bytes(&vault)))?;
+        budget::fill(&mut packet, found, &ranking, &namer, budget.saturating_sub(envelope_bytes(vault)))?;
         Ok(packet)
-    })?;
-    if packet.usage_tracked {
-        let of_passages = packet
-            .passages
-            .iter()
-            .filter(|passage| passage.path.is_none())
-            .filter_map(|passage| passage.source_id.clone());
-        let recalled = Recalled {
-            pages: packet.wiki_candidates.iter().map(|candidate| candidate.page).collect(),
-            sources: packet.raw_evidence.iter().map(|lines| lines.source_id.clone()).chain(of_passages).collect(),
-            fallback_used: packet.fallback.used,
-        };
-        packet.usage_tracked = recall::record(&vault, &packet.query_id, question, recalled)?;
-    }
-    Ok(packet)
+    })
 }
 
 fn pages(vault: &Snapshot, ranking: &Ranking, namer: &Namer, policy: &QueryPolicy) -> Result<Vec<PacketPage>> {

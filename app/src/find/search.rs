@@ -44,7 +44,7 @@ impl From<Hit> for BriefHit {
 }
 
 pub fn search(context: &Context, request: &SearchRequest) -> Result<Vec<Hit>> {
-    search_in(&Snapshot::open(context)?, request)
+    Ok(Snapshot::open_for(context, |vault| search_in(vault, request))?.1)
 }
 
 pub(crate) fn search_in(vault: &Snapshot, request: &SearchRequest) -> Result<Vec<Hit>> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use lore_engine::events::{BlockKind, Evidence};
-use lore_engine::page::{FrontMatter, prose};
+use lore_engine::page::{bookkeeping, prose};
 use lore_engine::state::Page;
 use lore_engine::text::{decode, names, shorten};
 use lore_engine::{Code, Error, Hash, PageType, Result, SourceId, VaultLog, provenance, sha256};
@@ -83,7 +83,7 @@ impl Hit {
         let Some((listing, revision)) = page.listing().zip(page.revision.as_ref()) else { return Ok(None) };
         let bytes = log.blob(revision.content)?;
         let text = decode(&bytes).unwrap_or_default();
-        let (front, body) = FrontMatter::read(&text);
+        let (front, body) = bookkeeping::in_full(&text, &revision.fields);
         Ok(Some(Self {
             path: listing.path,
             title: listing.title,

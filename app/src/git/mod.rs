@@ -1,17 +1,23 @@
 //! Git around the vault. What every command must know is read from its files here; the rest runs the user's `git`.
 
 pub(crate) mod address;
+mod checkout;
 mod history;
 mod objects;
 mod program;
+mod pushing;
 mod recent;
+mod remote;
 mod repository;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::checkout::Checkout;
 pub(crate) use self::objects::{FileChange, Id, TreeEntry};
 pub(crate) use self::program::Git;
+pub(crate) use self::pushing::Refusal;
+pub(crate) use self::remote::{DEFAULT_BRANCH, usual_branch_at};
 pub(crate) use self::repository::Repository;
 
 /// In the git folder: the branch that the vault syncs on.
@@ -48,7 +54,9 @@ pub(crate) fn is_at_work(folder: &Path) -> bool {
 /// Whether a merge or a rebase has stopped halfway, so that the files are nobody's edit.
 pub(crate) fn is_mid_merge(root: &Path) -> bool {
     let signs = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
-    git_folder(root).is_some_and(|git| signs.iter().any(|sign| git.join(sign).exists()))
+    // With reftables, only its message shows a cherry-pick or a revert.
+    let has_a_message = |git: &Path| git.join("reftable").exists() && git.join("MERGE_MSG").exists();
+    git_folder(root).is_some_and(|git| signs.iter().any(|sign| git.join(sign).exists()) || has_a_message(&git))
 }
 
 /// The branch that is checked out, even if it has no commit yet.
@@ -57,7 +65,7 @@ fn branch(root: &Path) -> Option<String> {
     let head = fs::read_to_string(folder.join("HEAD")).ok()?;
     match head.trim().strip_prefix("ref: refs/heads/")? {
         // With reftables HEAD is a stub that names this, and only git can say more.
-        ".invalid" => Git::at(root).with("GIT_DIR", folder).line(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok(),
+        ".invalid" => Git::at(root).line(&["symbolic-ref", "--quiet", "--short", "HEAD"]).ok(),
         name => Some(name.into()),
     }
 }
@@ -82,6 +90,9 @@ pub(crate) fn head(root: &Path) -> Option<String> {
     let git = git_folder(root)?;
     let head = fs::read_to_string(git.join("HEAD")).ok()?;
     let Some(branch) = head.trim().strip_prefix("ref: ") else { return Some(head.trim().into()) };
+    if branch == "refs/heads/.invalid" {
+        return Git::at(root).line(&["rev-parse", "--verify", "--quiet", "HEAD"]).ok();
+    }
     let shared = git.join(fs::read_to_string(git.join("commondir")).unwrap_or_default().trim());
     let packed = || {
         let refs = fs::read_to_string(shared.join("packed-refs")).ok()?;

@@ -9,8 +9,8 @@ pub(crate) type Id = String;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct TreeEntry {
-    mode: String,
-    id: Id,
+    pub mode: String,
+    pub id: Id,
 }
 
 impl TreeEntry {
@@ -33,14 +33,15 @@ pub(crate) struct FileChange {
 impl Git {
     /// The files of `commit` under any of `paths`.
     pub(crate) fn files(&self, commit: &str, paths: &[&str]) -> Result<Vec<(String, TreeEntry)>> {
-        let file = |line: &String| {
+        Ok(self.entries(commit, paths)?.into_iter().filter(|(_, entry)| entry.is_file()).collect())
+    }
+
+    pub(super) fn entries(&self, commit: &str, paths: &[&str]) -> Result<Vec<(String, TreeEntry)>> {
+        let entry = |line: &String| {
             let (facts, path) = line.split_once('\t')?;
-            Some((
-                path.to_owned(),
-                TreeEntry::of(facts.split(' ').next()?, facts.rsplit(' ').next()?).filter(TreeEntry::is_file)?,
-            ))
+            Some((path.to_owned(), TreeEntry::of(facts.split(' ').next()?, facts.rsplit(' ').next()?)?))
         };
-        Ok(self.fields(&[&["ls-tree", "-r", "-z", commit, "--"], paths].concat())?.iter().filter_map(file).collect())
+        Ok(self.fields(&[&["ls-tree", "-r", "-z", commit, "--"], paths].concat())?.iter().filter_map(entry).collect())
     }
 
     /// Each file's bytes, in one call. Anything that is no file has none.
@@ -48,7 +49,10 @@ impl Git {
         &self,
         entries: impl IntoIterator<Item = Option<&'a TreeEntry>>,
     ) -> Result<Vec<Option<Vec<u8>>>> {
-        let entries: Vec<_> = entries.into_iter().map(|entry| entry.filter(|entry| entry.is_file())).collect();
+        self.blobs(entries.into_iter().map(|entry| entry.filter(|entry| entry.is_file())).collect())
+    }
+
+    pub(super) fn blobs(&self, entries: Vec<Option<&TreeEntry>>) -> Result<Vec<Option<Vec<u8>>>> {
         let ids: String = entries.iter().flatten().map(|entry| format!("{}\n", entry.id)).collect();
         let output = if ids.is_empty() { Vec::new() } else { self.feed(&["cat-file", "--batch"], ids.as_bytes())? };
         let mut rest = output.as_slice();
@@ -58,7 +62,7 @@ impl Git {
             rest = after.get(size + 1..)?;
             Some(after[..size].to_vec())
         };
-        let missing = || Error::invalid("the vault's git repository lacks an object", "Run `git fsck` in the vault");
+        let missing = || Error::invalid("git lacks an object", "Run `git fsck` in the repository");
         entries.iter().map(|entry| entry.map(|_| next().ok_or_else(missing)).transpose()).collect()
     }
 

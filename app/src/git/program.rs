@@ -21,16 +21,23 @@ const NO_DEADLINE: Duration = Duration::from_secs(7 * 24 * 3600);
 pub(crate) struct Git {
     folder: PathBuf,
     variables: Vec<(&'static str, OsString)>,
+    settings: Vec<&'static str>,
     deadline: Duration,
 }
 
 impl Git {
     pub(crate) fn at(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), variables: Vec::new(), deadline: NO_DEADLINE }
+        Self { folder: folder.to_owned(), variables: Vec::new(), settings: Vec::new(), deadline: NO_DEADLINE }
     }
 
     pub(super) fn with(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.variables.push((name, value.into()));
+        self
+    }
+
+    /// `setting` is `key=value`, and holds for its calls alone.
+    pub(super) fn set(mut self, setting: &'static str) -> Self {
+        self.settings.extend(["-c", setting]);
         self
     }
 
@@ -42,7 +49,8 @@ impl Git {
     pub(super) fn feed(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut command = Command::new("git");
         REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
-        command.current_dir(&self.folder).env("GIT_OPTIONAL_LOCKS", "0").envs(self.variables.clone()).args(args);
+        command.current_dir(&self.folder).env("GIT_OPTIONAL_LOCKS", "0").envs(self.variables.clone());
+        command.args(&self.settings).args(args);
         let (cause, next_step) = match child::run(&mut command, input, self.deadline, usize::MAX >> 1) {
             Ok(Ended::Exited { success: true, stdout, .. }) => return Ok(stdout),
             Ok(Ended::Exited { stderr, .. }) => {

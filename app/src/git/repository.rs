@@ -9,6 +9,9 @@ use lore_engine::{Code, Error, Result};
 
 use super::{Git, Id, SYNC_BRANCH, TreeEntry, address};
 
+/// In the git folder, for a tree that is not the index's.
+pub(super) const SPARE_INDEX: &str = "lore-index";
+
 pub(crate) struct Repository {
     pub git: Git,
     pub remote: String,
@@ -22,10 +25,16 @@ impl Repository {
     pub(crate) fn of(root: &Path, remote: &str, branch: &str) -> Result<Option<Self>> {
         address::check_name(remote, "remote").and(address::check_name(branch, "branch"))?;
         let Some(folder) = super::git_folder(root).filter(|_| root.join(".git").exists()) else { return Ok(None) };
+        // Git checks whose a repository is only when it finds it by itself.
+        Git::at(root).run(&["rev-parse", "--git-dir"])?;
         // Named outright, since git would pass over a broken one and find the repository around it.
         let git = Git::at(root).with("GIT_DIR", &folder).with("GIT_WORK_TREE", root);
-        let setting = |field: &String| field.split_once('\n').map(|(key, value)| (key.to_owned(), value.to_owned()));
-        let settings = git.fields(&["config", "--list", "-z"])?.iter().filter_map(setting).collect();
+        // A key with no value is on.
+        let setting = |field: &String| {
+            let (key, value) = field.split_once('\n').unwrap_or((field, "true"));
+            (key.to_owned(), value.to_owned())
+        };
+        let settings = git.fields(&["config", "--list", "-z"])?.iter().map(setting).collect();
         Ok(Some(Self { git, remote: remote.into(), branch: branch.into(), folder, settings }))
     }
 
@@ -79,7 +88,7 @@ impl Repository {
             .map(drop)
     }
 
-    fn local_ref(&self) -> String {
+    pub(super) fn local_ref(&self) -> String {
         format!("refs/heads/{}", self.branch)
     }
 
@@ -122,7 +131,8 @@ impl Repository {
     /// For after a sync that was killed. Its git may have died with it, or may be finishing.
     pub(crate) fn clear_stale_locks(&self) {
         let names =
-            ["index".into(), "HEAD".into(), "config".into(), "packed-refs".into(), self.local_ref(), self.remote_ref()];
+            ["index", "HEAD", "config", "packed-refs", "reftable/tables.list", &self.local_ref(), &self.remote_ref()]
+                .map(String::from);
         let locks = names.map(|name| self.folder.join(name + ".lock"));
         for _ in (0..100).take_while(|_| locks.iter().any(|lock| lock.exists())) {
             std::thread::sleep(Duration::from_millis(20));
@@ -137,16 +147,6 @@ impl Repository {
         self.git.clone().within(deadline).run(&args).map(drop)
     }
 
-    /// Never forced, so it fails if the remote has moved.
-    pub(crate) fn push(&self, commit: &str, deadline: Option<Duration>) -> Result<()> {
-        let refspec = format!("{commit}:{}", self.local_ref());
-        self.git
-            .clone()
-            .within(deadline)
-            .run(&["push", "--quiet", "--no-follow-tags", &self.remote, &refspec])
-            .map(drop)
-    }
-
     /// Commits the index, with `exceptions` in place of what it has for their paths.
     pub(crate) fn commit(
         &self,
@@ -154,7 +154,7 @@ impl Repository {
         exceptions: &[(String, Option<TreeEntry>)],
         message: &str,
     ) -> Result<Id> {
-        let (mut git, copy) = (self.git.clone(), self.folder.join("lore-index"));
+        let (mut git, copy) = (self.git.clone(), self.folder.join(SPARE_INDEX));
         if !exceptions.is_empty() {
             let _ = fs::remove_file(copy.with_extension("lock"));
             fs::copy(self.folder.join("index"), &copy).map_err(|error| Error::storage("write", &copy, &error))?;
@@ -163,6 +163,16 @@ impl Repository {
         }
         let tree = git.line(&["write-tree"])?;
         let _ = fs::remove_file(copy);
+        self.commit_tree(&tree, parent, message)
+    }
+
+    pub(super) fn commit_tree<'a>(
+        &self,
+        tree: &str,
+        parents: impl IntoIterator<Item = &'a str>,
+        message: &str,
+    ) -> Result<Id> {
+        let mut git = self.git.clone();
         for (key, fallback, variables) in [
             ("user.name", "lore", ["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"]),
             ("user.email", "lore@localhost", ["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"]),
@@ -173,10 +183,24 @@ impl Repository {
             git = unset.fold(git, |git, name| git.with(name, fallback));
         }
         let mut args = vec!["commit-tree", "-m", message];
-        args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
+        args.extend(parents.into_iter().flat_map(|parent| ["-p", parent]));
         let is_on = |value: &&String| ["true", "yes", "on", "1"].contains(&&*value.to_lowercase());
         args.extend(self.settings.get("commit.gpgsign").filter(is_on).map(|_| "-S"));
-        git.line(&[&args[..], &[&tree]].concat())
+        git.line(&[&args[..], &[tree]].concat())
+    }
+
+    /// What a first sync adds goes straight into one pack, and not into a file for each object.
+    pub(crate) fn adding(&self) -> Git {
+        let git = self.git.clone();
+        if self.folder.join("index").exists() { git } else { git.set("core.bigFileThreshold=1") }
+    }
+
+    /// Each sync stores the folders' listings whole, so git's own limit of 6,700 loose objects is too late.
+    pub(crate) fn pack_if_due(&self) {
+        let git = self.git.clone().set("gc.autoDetach=false");
+        let git = if self.settings.contains_key("gc.auto") { git } else { git.set("gc.auto=256") };
+        // It only saves room.
+        let _ = git.run(&["gc", "--auto", "--quiet"]);
     }
 
     pub(crate) fn move_branch(&self, commit: &str) -> Result<()> {

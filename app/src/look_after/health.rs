@@ -133,9 +133,7 @@ pub fn audit(context: &Context) -> Result<Audit> {
 }
 
 pub fn status(context: &Context) -> Result<Status> {
-    let vault = Snapshot::open(context)?;
-    let survey = vault.survey()?;
-    status_of(&vault, &survey)
+    Ok(Snapshot::open_for(context, |vault| status_of(vault, &vault.survey()?))?.1)
 }
 
 pub(crate) fn status_of(vault: &Snapshot, survey: &Survey) -> Result<Status> {

@@ -32,6 +32,7 @@ pub fn export(context: &Context, folder: &Path) -> Result<ExportedWiki> {
         let text = page::standard(
             &listing.path,
             &log.text(revision.text)?,
+            &revision.fields,
             |resource| context.without_home(resource),
             |link| follower.locate(&listing.path, link).map_err(|error| failure = Err(error)).ok().flatten(),
         );

@@ -18,7 +18,8 @@ pub(crate) type Emit<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 /// Writes the whole log, and the settings, in the form that `log import` reads.
 pub(crate) fn write_log(vault: &Writer, path: &Path) -> Result<()> {
     write_file(path, |emit| {
-        let mut writer = SegmentWriter::new(emit);
+        // With no blocks, a copy that is cut short loses only what was cut.
+        let mut writer = SegmentWriter::as_stored(emit);
         settings_files(vault)?.iter().try_for_each(|(path, bytes)| writer.add_settings(path, bytes))?;
         writer.add_all(&vault.log).and_then(|()| writer.flush())
     })

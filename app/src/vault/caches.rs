@@ -2,6 +2,8 @@
 //!
 //! A reader stores what it has caught up if nobody is in the way. Otherwise the work lasts as long as its snapshot.
 
+use std::path::Path;
+
 use lore_engine::state::Page;
 use lore_engine::{Code, Result};
 use lore_projections::disk::Disk;
@@ -14,6 +16,7 @@ use lore_retrieval::{Finder, Meaning};
 use super::layout::SEARCH;
 use super::scrub::is_scrubbed_for;
 use super::{CACHE, Device, Lock, Snapshot};
+use crate::context::Context;
 
 impl Snapshot<'_> {
     pub(crate) fn find<T>(&self, read: impl Fn(&Finder) -> Result<T>) -> Result<T> {
@@ -25,6 +28,10 @@ impl Snapshot<'_> {
         let vectors = self.vectors();
         let meaning = vectors.as_ref().map(|vectors| vectors as &dyn Meaning);
         self.index.borrow_mut().with(&self.log, lock, |segments| read(&Finder { log: &self.log, segments, meaning }))
+    }
+
+    pub(crate) fn catch_up_index(context: &Context, root: &Path) -> Result<()> {
+        Snapshot::last_commit(context, root)?.find(|_| Ok(()))
     }
 
     /// The other pages that link to `page`, by path.
@@ -61,6 +68,10 @@ impl Snapshot<'_> {
     /// The files under `raw/` that are missing or were edited.
     pub(crate) fn raw_differences(&self) -> Result<Vec<Difference>> {
         self.in_own_cache(|cache| Files::new(&self.disk, cache)?.raw_differences(&self.log))
+    }
+
+    pub(super) fn page_bytes(&self) -> Result<Option<u64>> {
+        self.in_own_cache(|cache| Files::new(&self.disk, cache)?.page_bytes())
     }
 
     fn in_own_cache<T>(&self, read: impl Fn(&mut Cache) -> Result<T>) -> Result<T> {

@@ -5,13 +5,13 @@
 
 use std::path::Path;
 
-use lore_engine::log::{Log, Store};
+use lore_engine::log::{Cursor, Log, Store};
 use lore_engine::text::counted;
 use lore_engine::{Code, Error, Result, VaultLog};
-use lore_projections::Cache;
 use lore_projections::disk::Disk;
 use lore_projections::files::{Files, Scan};
 use lore_projections::segments::{Segments, Which};
+use lore_projections::{Cache, both};
 
 use super::{CACHE, EVENTS, Lock, Snapshot, Writer, awaits_scrub, check_format, identity, switch};
 use crate::context::Context;
@@ -52,6 +52,25 @@ impl<'a> Snapshot<'a> {
         stored.caught_up(|| false)?.ok_or_else(|| Error::internal("a reader was left without a snapshot"))
     }
 
+    /// Like [`Self::open`] and then `read`. Files have seldom changed, so `read` runs while they are looked at, and again
+    /// if they have.
+    pub(crate) fn open_for<T>(context: &'a Context, read: impl Fn(&Self) -> Result<T>) -> Result<(Self, T)> {
+        let (root, notices) = (context.find_vault()?, context.notice_count());
+        check_format(&Disk::new(&root))?;
+        let hopefully = || {
+            let vault = Self::last_commit(context, &root).ok().filter(|it| it.log.is_as_stored())?;
+            read(&vault).ok().map(|answer| (vault, answer))
+        };
+        if let (Ok(Some(cursor)), Some((vault, answer))) = both(|| cursor_if_in_step(&root), hopefully)
+            && vault.log.cursor()? == cursor
+        {
+            return Ok((vault, answer));
+        }
+        context.keep_first_notices(notices);
+        let vault = Self::open_at(context, &root)?;
+        read(&vault).map(|answer| (vault, answer))
+    }
+
     /// The log as it was last committed, with no look at `wiki/`. That is enough to see that there is nothing to do.
     pub(crate) fn glance(context: &'a Context, root: &Path) -> Result<Self> {
         check_format(&Disk::new(root))?;
@@ -75,11 +94,7 @@ impl<'a> Snapshot<'a> {
     /// Where there is work for a writer, it asks `takes_lock`. If that says yes, it gives up and returns `None`.
     fn caught_up(mut self, mut takes_lock: impl FnMut() -> bool) -> Result<Option<Self>> {
         let has_all_segments = Segments::new(&self.disk, self.cache.get_mut()).are_in_step(&self.log)?;
-        let is_settled = has_all_segments
-            && self.log.is_as_stored()
-            && identity::read(&self.disk)?.is_some()
-            && !awaits_scrub(&self.disk, &self.log)?;
-        if !is_settled && takes_lock() {
+        if !(has_all_segments && needs_no_writer(&self.disk, &self.log)?) && takes_lock() {
             return Ok(None);
         }
         let stored = self.log.len();
@@ -125,6 +140,22 @@ impl<'a> Snapshot<'a> {
         }
         Ok(())
     }
+}
+
+fn needs_no_writer(disk: &Disk, log: &VaultLog) -> Result<bool> {
+    Ok(log.is_as_stored() && identity::read(disk)?.is_some() && !awaits_scrub(disk, log)?)
+}
+
+/// Where the log ends, if nothing has happened that it lacks, and there is nothing to tell of.
+fn cursor_if_in_step(root: &Path) -> Result<Option<Cursor>> {
+    let disk = Disk::read_only(root);
+    let (mut cache, log) = (Cache::read(&disk.path(CACHE))?, read_log(&disk)?);
+    if !(Segments::new(&disk, &mut cache).are_in_step(&log)? && needs_no_writer(&disk, &log)?) {
+        return Ok(None);
+    }
+    let mut files = Files::new(&disk, &mut cache)?;
+    let scan = files.scan(&log)?;
+    (files.are_in_step(&log, &scan)? && scan.held.is_empty()).then(|| log.cursor()).transpose()
 }
 
 pub(super) fn read_log(disk: &Disk) -> Result<VaultLog> {

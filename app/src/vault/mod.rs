@@ -24,6 +24,7 @@ mod scrub;
 mod snapshot;
 mod staging;
 pub(crate) mod switch;
+mod watcher;
 mod writer;
 
 pub use self::device::Device;
@@ -32,4 +33,5 @@ pub(crate) use self::lock::Lock;
 pub(crate) use self::scrub::awaits_scrub;
 pub use self::snapshot::Snapshot;
 pub(crate) use self::staging::refuse_partial_copy;
+pub(crate) use self::watcher::vouch_for_wiki;
 pub(crate) use self::writer::{Writer, change_or_try, open_log};

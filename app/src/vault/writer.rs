@@ -7,8 +7,8 @@ use lore_engine::events::DeviceEvent;
 use lore_engine::log::{Draft, Log, Store};
 use lore_engine::purge::Forms;
 use lore_engine::{Error, Hash, Result, TransactionKind, VaultDraft, VaultLog};
-use lore_projections::Cache;
 use lore_projections::disk::Disk;
+use lore_projections::{Cache, both};
 
 use super::{CACHE, EVENTS, Lock, Snapshot, check_format, identity, switch};
 use crate::context::Context;
@@ -100,20 +100,23 @@ impl<'a> Writer<'a> {
         const MANY_PAGES: usize = 256;
         let Snapshot { context, log, cache, device, .. } = self.snapshot;
         drop((cache, device));
-        if pages >= MANY_PAGES {
-            // It only saves room, which a full disk or a reader may not allow.
-            let _ = log.compact();
-        } else {
-            drop(log);
+        let (root, lock) = (self.disk.root(), self.lock);
+        if pages < MANY_PAGES {
+            drop((log, lock));
+            return Snapshot::catch_up_index(context, root);
         }
-        drop(self.lock);
-        Snapshot::last_commit(context, self.disk.root())?.find(|_| Ok(()))
+        // Compacting only saves room, which a full disk or a reader may not allow.
+        both(|| Snapshot::catch_up_index(context, root), move || drop((log.compact(), lock))).0
     }
 
     /// Makes what is staged durable, and then brings the segments and the files up to it.
     pub(crate) fn commit(&mut self) -> Result<()> {
         self.commit_here()?;
+        let is_upgraded = self.log.is_leaving_its_format();
         self.log.commit()?;
+        if is_upgraded {
+            self.context.notice("This vault is now in format 6. Upgrade lore on the other devices that share it.");
+        }
         self.project().map_err(|error| Error {
             cause: format!("the change is saved in the log, but not yet in the files: {}", error.cause),
             ..error

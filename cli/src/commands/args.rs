@@ -166,8 +166,14 @@ pub(super) enum Command {
     /// Make placeholders for names that several pages link to, and link their other mentions
     Grow {
         /// Only list what is missing
-        #[arg(long)]
+        #[arg(long, conflicts_with = "apply")]
         dry_run: bool,
+        /// Have your model write summaries and reword flagged text; shows the diff and the cost
+        #[arg(long)]
+        write: bool,
+        /// Store what --write shows
+        #[arg(long, requires = "write")]
+        apply: bool,
     },
     /// See the wiki, its evidence, its history and its use in a browser
     Dashboard(DashboardArgs),
@@ -352,6 +358,12 @@ pub(super) enum WikiCommand {
     Merge { path: String, into: String },
     /// Delete a page; links to it become plain text
     Delete { path: String },
+    /// Rewrite the pages of an earlier release with short front matter and links that open; no word changes
+    Tidy {
+        /// Only list those pages
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 #[derive(Subcommand)]

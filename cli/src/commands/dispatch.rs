@@ -11,7 +11,7 @@ use lore_app::add::sources::AddRequest;
 use lore_app::add::{self, bindings, import, projects, remember};
 use lore_app::collect::Kind;
 use lore_app::context::Context;
-use lore_app::correct::{self, garden, restructure, undo, withdraw};
+use lore_app::correct::{self, garden, restructure, synthesis, undo, withdraw};
 use lore_app::find::ask::AskRequest;
 use lore_app::find::context::ContextRequest;
 use lore_app::find::history::{self, LogRequest};
@@ -111,7 +111,10 @@ pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Res
         Command::Lint { fix, deep } => {
             out.reply(out.with_progress("comparisons", |progress| garden::lint(context, fix, deep, progress))?)
         }
-        Command::Grow { dry_run } => out.reply(garden::grow(context, dry_run)?),
+        Command::Grow { write: true, apply, .. } => {
+            out.reply(out.with_progress("pages", |progress| synthesis::write(context, apply, progress))?)
+        }
+        Command::Grow { dry_run, .. } => out.reply(garden::grow(context, dry_run)?),
         Command::Dashboard(args) => super::dashboard::run(args, context, out),
         Command::Completions { shell } => {
             out.reply(super::views::Script(super::help::completions(shell, Cli::command())))
@@ -148,6 +151,7 @@ fn wiki_command(command: WikiCommand, context: &Context, out: &Output) -> Result
         WikiCommand::Rename { path, new } => out.reply(restructure::rename(context, &path, &new)?),
         WikiCommand::Merge { path, into } => out.reply(restructure::merge(context, &path, &into)?),
         WikiCommand::Delete { path } => out.reply(restructure::delete(context, &path)?),
+        WikiCommand::Tidy { dry_run } => out.reply(restructure::tidy(context, dry_run)?),
     }
 }
 

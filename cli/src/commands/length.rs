@@ -19,7 +19,7 @@ const REPEATABLE: &str = "ask, context, brief, search, query prepare, wiki searc
     compile show, compile evidence, compile list, diff, review list, log, log show, lint, grow, status, validate, audit, \
     verify, recover status, usage stats, capture status, capture check, capture policy show, inbox list, inbox show, \
     agent status, skill list, migrate plan, migrate status, vault status, vault remote list, \
-    ingest, refresh, source withdraw, undo, rollback";
+    ingest, refresh, source withdraw, undo, rollback, wiki tidy";
 
 fn is_repeatable(operation: &str) -> bool {
     REPEATABLE.split(", ").any(|name| name == operation)

@@ -10,7 +10,7 @@ use lore_engine::page::{
 use lore_engine::text::names::fold;
 use lore_engine::text::one_line;
 
-use super::Concept;
+use super::{Change, Concept};
 use crate::edit::PageEdit;
 
 /// A block that the change wrote or repeated, with the labels that it cited there.
@@ -79,9 +79,36 @@ pub(super) fn replace(
     edit.new.pieces.iter().map(|piece| WrittenBlock { block: piece.id, labels: labels(piece) }).collect()
 }
 
+/// Appends `body` to the change's section, but for the parts of it that stand under one of its `sections`.
+pub(super) fn append_by_section(
+    edit: &mut PageEdit,
+    change: &Change,
+    mut body: Vec<Piece>,
+    stale: Option<&HashSet<BlockId>>,
+) -> Vec<WrittenBlock> {
+    let rank = |piece: &Piece| change.sections.iter().position(|name| piece.text.strip_prefix("## ") == Some(name));
+    let mut parts = Vec::new();
+    while let Some(at) = body.iter().rposition(|piece| rank(piece).is_some()) {
+        parts.push(body.split_off(at));
+    }
+    let section = change.target.section.as_deref().filter(|_| !body.is_empty());
+    let mut placed = append(edit, &change.concept, section, body, stale);
+    for mut part in parts.into_iter().rev() {
+        let heading = Piece { gap: None, ..part.remove(0) };
+        let name = heading.text.clone();
+        if find_section(&edit.new.pieces, &name).is_none() {
+            let later = edit.new.pieces.iter().position(|piece| rank(piece) > rank(&heading));
+            let block = edit.insert(later.unwrap_or(edit.new.pieces.len()), heading);
+            placed.push(WrittenBlock { block, labels: Vec::new() });
+        }
+        placed.extend(append(edit, &Concept::default(), Some(&name), part, stale));
+    }
+    placed
+}
+
 /// Adds `body` at the end of `section`, or of the page. A block that is there already is placed, not repeated,
 /// and so is a `stale` one, wherever it has moved to.
-pub(super) fn append(
+fn append(
     edit: &mut PageEdit,
     concept: &Concept,
     section: Option<&str>,

@@ -8,6 +8,7 @@ use lore_engine::page::SCHEMA_VERSION;
 use lore_engine::profile::Profile;
 use lore_engine::provenance::{Reason, flags_of};
 use lore_engine::state::Liveness;
+use lore_engine::text::names::fold;
 use lore_engine::text::{counted, one_line, shorten};
 use lore_engine::{Code, Result, VaultDraft, VaultLog, lore_id};
 use serde_json::{Value, json};
@@ -15,6 +16,7 @@ use serde_json::{Value, json};
 use super::quotes::SnapshotTexts;
 use super::{Change, ChangeAction, ChangeSet, Findings, Run, Stale, body, fact, rules};
 use crate::edit::PageEdit;
+use crate::relink::aim_at_files;
 
 pub(super) struct Compiler<'a> {
     pub log: &'a VaultLog,
@@ -55,9 +57,7 @@ impl Compiler<'_> {
         let stale = self.stale.get(&edit.before.id).filter(|_| change.action == ChangeAction::Append);
         stale.into_iter().for_each(|stale| body::drop_stale(&mut edit, stale, &change.concept, &pieces));
         let mut placed = match change.action {
-            ChangeAction::Append => {
-                body::append(&mut edit, &change.concept, change.target.section.as_deref(), pieces, stale)
-            }
+            ChangeAction::Append => body::append_by_section(&mut edit, change, pieces, stale),
             _ => body::replace(&mut edit, &change.concept, pieces, change.replace_hand_edits),
         };
         stale.into_iter().for_each(|stale| body::drop_bare_headings(&mut edit, stale));
@@ -70,6 +70,7 @@ impl Compiler<'_> {
         let cited = self.support(&mut edit, draft, appends, &placed, &quotes, &mut findings)?;
         change.fact.iter().try_for_each(|own| fact::rest_on_lines(&mut edit, self.liveness, own, &placed))?;
         self.set_fields(&mut edit, change);
+        self.aim_links(&mut edit)?;
 
         // A rewrite of a flagged page is its review. A quote that is still gone stays flagged.
         let mut flags = if is_review { flags_of(log, &edit.before)? } else { Vec::new() };
@@ -84,6 +85,21 @@ impl Compiler<'_> {
             draft.events.push(VaultEvent::ReviewResolved { page, flags });
         }
         Ok(findings)
+    }
+
+    fn aim_links(&self, edit: &mut PageEdit) -> Result<()> {
+        let in_set = |name: &str| {
+            let is_named = |other: &&Change| {
+                let mut names = other.concept.title.iter().chain(other.concept.aliases.iter().flatten());
+                names.any(|own| fold(own) == fold(name))
+            };
+            self.set.changes.iter().find(is_named).map(|other| other.target.path.clone())
+        };
+        let added = edit.added_blocks();
+        for piece in edit.new.pieces.iter_mut().filter(|piece| added.contains(&piece.id) && piece.text.contains("[[")) {
+            aim_at_files(self.log, &edit.path, piece, in_set)?;
+        }
+        Ok(())
     }
 
     fn check_quotes(

@@ -56,6 +56,9 @@ pub struct Change {
     pub replace_hand_edits: bool,
     #[serde(skip)]
     pub fact: Option<Fact>,
+    /// An append's blocks under one of these headings join that section of the page. New sections keep this order.
+    #[serde(skip)]
+    pub sections: &'static [&'static str],
 }
 
 /// Marks a change that `remember` makes. What it repeats moves to the end of the page, as the newest.
@@ -74,7 +77,7 @@ pub struct Fact {
 impl Change {
     pub fn new(action: ChangeAction, path: impl Into<String>, concept: Concept) -> Self {
         let target = Target { path: path.into(), ..Target::default() };
-        Self { action, target, reason: None, concept, replace_hand_edits: false, fact: None }
+        Self { action, target, reason: None, concept, replace_hand_edits: false, fact: None, sections: &[] }
     }
 }
 

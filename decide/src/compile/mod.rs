@@ -40,6 +40,8 @@ pub struct Run {
     /// Pages carry this time and actor, so that what is applied is what the diff showed.
     pub submitted_at: Timestamp,
     pub submitted_by: String,
+    /// Its blocks are their quotes, so they need not be held against them.
+    pub only_quotes: bool,
 }
 
 impl Run {
@@ -53,7 +55,17 @@ impl Run {
     ) -> Result<Self> {
         let (submitted_at, submitted_by, wiki_revision) =
             (draft.stamp.time, draft.stamp.actor.clone(), log.totals()?.wiki_revision);
-        Ok(Self { id, source, snapshot, part: None, wiki_revision, review: None, submitted_at, submitted_by })
+        Ok(Self {
+            id,
+            source,
+            snapshot,
+            part: None,
+            wiki_revision,
+            review: None,
+            submitted_at,
+            submitted_by,
+            only_quotes: false,
+        })
     }
 }
 

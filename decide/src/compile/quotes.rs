@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use lore_engine::events::{Evidence, Quote};
+use lore_engine::state::Source;
 use lore_engine::text::{Lines, Locator, find_quote, one_line, shorten, words};
 use lore_engine::{Result, SnapshotId, SourceId, VaultDraft, VaultLog, lore_id, secrets, sha256};
 
@@ -11,12 +12,15 @@ use super::{Citation, Run};
 
 /// The texts that one Change Set cites, each read once.
 #[derive(Default)]
-pub(super) struct SnapshotTexts(HashMap<(SourceId, SnapshotId), (String, Lines)>);
+pub(super) struct SnapshotTexts {
+    texts: HashMap<(SourceId, SnapshotId), (String, Lines)>,
+    sources: HashMap<SourceId, Option<Source>>,
+}
 
 impl SnapshotTexts {
     /// The words of a quote that has been checked.
     pub(super) fn words_of(&self, quote: &Quote) -> Option<&str> {
-        let (text, lines) = self.0.get(&(quote.evidence.source_id.clone(), quote.evidence.snapshot_id.clone()))?;
+        let (text, lines) = self.texts.get(&(quote.evidence.source_id.clone(), quote.evidence.snapshot_id.clone()))?;
         let whole = || lines.span(Locator::parse(&quote.evidence.locator).ok()?).ok();
         text.get(quote.span.map(|(start, end)| start as usize..end as usize).or_else(whole)?)
     }
@@ -30,7 +34,10 @@ impl SnapshotTexts {
         citation: &Citation,
     ) -> Result<Result<Quote, String>> {
         let source_id = citation.source_id.as_ref().unwrap_or(&run.source);
-        let source = log.source(source_id)?;
+        if !self.sources.contains_key(source_id) {
+            self.sources.insert(source_id.clone(), log.source(source_id)?);
+        }
+        let source = &self.sources[source_id];
         if source.as_ref().is_some_and(|source| source.is_withdrawn()) {
             return Ok(Err(format!("source {source_id} was withdrawn, and cannot be cited")));
         }
@@ -41,7 +48,7 @@ impl SnapshotTexts {
             return Ok(Err(format!("there is no source `{}`", shorten(source_id, 40))));
         };
         let key = (source_id.clone(), snapshot_id.clone());
-        if !self.0.contains_key(&key) {
+        if !self.texts.contains_key(&key) {
             let known = source.as_ref().and_then(|source| source.snapshot(snapshot_id));
             let Some(capture) =
                 known.or(draft.snapshot_of(source_id).filter(|capture| capture.snapshot == *snapshot_id))
@@ -58,9 +65,9 @@ impl SnapshotTexts {
                 None => return Ok(Err(format!("source {source_id} has no text to quote"))),
             };
             let lines = Lines::of(&text);
-            self.0.insert(key.clone(), (text, lines));
+            self.texts.insert(key.clone(), (text, lines));
         }
-        let (text, lines) = &self.0[&key];
+        let (text, lines) = &self.texts[&key];
         // Words that recur in a long source are taken from the part that the run was shown.
         let part = run.part.filter(|_| own == Some(&key.1)).map(|part| part.span());
         Ok(locate(text, lines, citation, part).map(|(locator, quoted)| {

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use lore_engine::events::{BlockId, BlockKind, Ground, by_block};
 use lore_engine::page::{Document, Piece, has_same_substance, match_key};
-use lore_engine::settle::{History, free_path};
-use lore_engine::state::{Liveness, Page};
+use lore_engine::settle::{free_path, removed_by_others};
+use lore_engine::state::Page;
 use lore_engine::{Result, SourceId, VaultLog, sha256};
 
 use super::{Change, ChangeAction, body};
@@ -25,8 +25,7 @@ pub fn unused_path(log: &VaultLog, paths: &[String], is_claimed: impl Fn(&str) -
 /// sources wrote stays, and what they removed does not come back.
 pub(crate) fn refresh(log: &VaultLog, page: &Page, source: &SourceId, change: &mut Change) -> Result<()> {
     let Some(revision) = &page.revision else { return Ok(()) };
-    let removed = History::load(log, &Liveness::now(log), page.id)?
-        .removed_by(|write| write.source.as_deref() != Some(source))?;
+    let removed = removed_by_others(log, page.id, source)?;
     let supports = by_block(&page.supports);
     let is_foreign = |block: BlockId| {
         let grounds = supports.get(&block).into_iter().flatten().map(|support| &support.ground);
@@ -73,6 +72,10 @@ pub(crate) fn refresh(log: &VaultLog, page: &Page, source: &SourceId, change: &m
         is_wanted(&Piece::new(BlockKind::Tag, tag)) && foreign(BlockKind::Tag).all(|kept| kept.text != *tag)
     });
     tags.extend(foreign(BlockKind::Tag).map(|piece| piece.text.clone()));
+    concept
+        .aliases
+        .iter_mut()
+        .for_each(|aliases| aliases.retain(|alias| is_wanted(&Piece::new(BlockKind::Alias, alias))));
     change.action = ChangeAction::Update;
     change.target.path.clone_from(&page.path);
     change.target.expected_sha256 = Some(sha256(log.blob(revision.content)?));

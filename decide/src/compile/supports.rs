@@ -116,7 +116,8 @@ impl Compiler<'_> {
                     _ => Some(label.into()),
                 });
             }
-            let unquoted = is_new.then(|| claims::unquoted(piece, &title, &cited, &self.snapshots)).flatten();
+            let is_a_claim = is_new && !self.run.only_quotes;
+            let unquoted = is_a_claim.then(|| claims::unquoted(piece, &title, &cited, &self.snapshots)).flatten();
             findings.warnings.extend(unquoted.map(|what| format!("{what}, {}", super::IS_NOT_QUOTED)));
             if cited.is_empty() && (is_new || appends) {
                 uncited.push((*block, piece.kind));

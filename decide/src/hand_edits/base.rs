@@ -1,17 +1,17 @@
 //! Finds the revision that a saved file was read from. What was written since then was not seen, and must stay.
 //!
-//! The best sign is what only lore writes in the front matter: a person who deletes a fact leaves that as it is,
-//! and a stale buffer has an older one. A change that left no such mark is told by the lines alone.
+//! The best sign is what only lore writes: the time in the front matter, and the footer. A person who deletes a fact
+//! leaves the time as it is, and a stale buffer has an older one. A change that left no such mark is told by its lines.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use lore_engine::events::{Action, PageId, VaultEvent};
 use lore_engine::hand_edit::{HandEdit, Saved};
 use lore_engine::log::Origin;
-use lore_engine::page::{FrontMatter, prose};
+use lore_engine::page::{FrontMatter, footer, prose};
 use lore_engine::state::RevisionRef;
 use lore_engine::text::{decode, words};
-use lore_engine::{Hash, Result, VaultLog};
+use lore_engine::{Hash, Result, Timestamp, VaultLog};
 use serde_json::Value;
 
 /// How many revisions back an editor's buffer is looked for by its lines. One with marks is looked for in all.
@@ -32,14 +32,20 @@ pub(super) enum Base {
 /// A page's text, ready to be compared.
 pub(super) struct Version {
     text: String,
-    marks: [Option<Value>; 2],
+    marks: [Option<Value>; 3],
+    /// The places that its footer lists.
+    cited: BTreeSet<[String; 3]>,
 }
 
 impl Version {
     pub(super) fn of(bytes: &[u8]) -> Self {
         let text = decode(bytes).unwrap_or_default().into_owned();
         let front = FrontMatter::read(&text).0;
-        Self { marks: ["generated", "lore.evidence"].map(|key| front.get(key).cloned()), text }
+        // People and their editors write a time in other ways.
+        let is_ours = |time: &String| Timestamp::parse(time).is_some_and(|read| read.to_string() == *time);
+        let time = front.string("timestamp").filter(is_ours).map(Value::from);
+        let cited = footer::evidence_in(&text).iter().map(|item| item.place().map(String::from)).collect();
+        Self { marks: [time, front.get("generated").cloned(), front.get("lore.evidence").cloned()], cited, text }
     }
 
     pub(super) fn at(log: &VaultLog, revision: &RevisionRef) -> Result<Self> {
@@ -85,7 +91,11 @@ pub(super) fn of(log: &VaultLog, edit: &HandEdit, device: u64) -> Result<Base> {
         let Some(ancestor) = shared_ancestor(log, &history, &saved, &ours)? else { return Ok(Base::Apart(page)) };
         Some(ancestor)
     } else if saved.marks != ours.marks {
-        with_its_marks(log, &history, &saved, &ours, device)?
+        // A plugin may have set the time, and then only the footer tells.
+        let marked = with_its_marks(log, &history, &saved, &ours, device)?;
+        marked.map_or_else(|| with_its_footer(log, &history, &saved, &ours, device), |found| Ok(Some(found)))?
+    } else if let Some(found) = with_its_footer(log, &history, &saved, &ours, device)? {
+        Some(found)
     } else {
         before_unseen_lines(log, &history, &saved, &ours, edit.saved, device)?
     };
@@ -183,6 +193,38 @@ fn closest_with_marks(log: &VaultLog, history: &[RevisionRef], saved: &Version) 
     closest(log, alike.into_iter(), saved)
 }
 
+/// After the last write of anyone else's, the marks can only have been changed by this person.
+fn before_others<'a>(log: &VaultLog, mut history: &'a [RevisionRef], device: u64) -> Result<&'a [RevisionRef]> {
+    while let [earlier @ .., last] = history {
+        history = earlier;
+        if is_news(log, last, device)? {
+            break;
+        }
+    }
+    Ok(history)
+}
+
+/// A withdrawal or another device's write may change the footer and leave the time.
+fn with_its_footer(
+    log: &VaultLog,
+    history: &[RevisionRef],
+    saved: &Version,
+    ours: &Version,
+    device: u64,
+) -> Result<Option<RevisionRef>> {
+    if saved.cited == ours.cited || (!saved.is_marked() && saved.cited.is_empty()) {
+        return Ok(None);
+    }
+    let mut alike = Vec::new();
+    for revision in before_others(log, history, device)?.iter().rev().take(MAX_COMPARED) {
+        let then = Version::at(log, revision)?;
+        if (then.marks == saved.marks || saved.marks != ours.marks) && then.cited == saved.cited {
+            alike.push(revision);
+        }
+    }
+    closest(log, alike.into_iter(), saved)
+}
+
 fn with_its_marks(
     log: &VaultLog,
     history: &[RevisionRef],
@@ -190,15 +232,7 @@ fn with_its_marks(
     ours: &Version,
     device: u64,
 ) -> Result<Option<RevisionRef>> {
-    // After the last write of anyone else's, the marks can only have been changed by this person.
-    let mut before_others = history;
-    while let [earlier @ .., last] = before_others {
-        before_others = earlier;
-        if is_news(log, last, device)? {
-            break;
-        }
-    }
-    let Some(found) = closest_with_marks(log, before_others, saved)? else { return Ok(None) };
+    let Some(found) = closest_with_marks(log, before_others(log, history, device)?, saved)? else { return Ok(None) };
     if !saved.is_marked() {
         // A person who only took the front matter out still has the words that came with it.
         let [then, ours, saved] = [&Version::at(log, &found)?, ours, saved].map(|version| prose(&version.text));

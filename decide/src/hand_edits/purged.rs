@@ -55,7 +55,7 @@ fn masked_as_before(log: &VaultLog, text: &str, evidence: &[Evidence]) -> Result
         for reference in log.revisions(page)? {
             let outcome = log.outcome(&reference)?;
             let Some(revision) = outcome.revision else { continue };
-            if revision.fields.evidence.iter().any(|item| evidence.contains(item)) {
+            if revision.fields.evidence.iter().any(|item| evidence.iter().any(|cited| cited.place() == item.place())) {
                 let then = log.text(revision.text)?;
                 let masked = with_lines_of(&then, text, evidence);
                 let distance =

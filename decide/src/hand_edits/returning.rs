@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use lore_engine::events::{Evidence, PageId, Support};
+use lore_engine::events::{BlockId, Evidence, Ground, PageId, Support};
 use lore_engine::hand_edit::HandEdit;
 use lore_engine::log::Origin;
 use lore_engine::page::{Piece, citations, has_same_substance, match_key};
@@ -16,6 +16,8 @@ use lore_engine::{Result, VaultLog};
 const MAX_PAGES: usize = 32;
 /// How far back in the log a block may have been cut from another page.
 const MAX_ENTRIES: usize = 256;
+/// How many earlier revisions of a page are read for words that rest on no source.
+const MAX_REVISIONS: usize = 8;
 /// A shorter block with no citation may equal one on another page by chance.
 const MIN_TELLING_BYTES: usize = 24;
 
@@ -114,8 +116,8 @@ impl PastBlocks {
         if self.by_label.is_none() {
             let mut by_label: HashMap<String, Vec<PageId>> = HashMap::new();
             log.each_page(|page| {
-                for item in page.revision.into_iter().flat_map(|revision| revision.fields.evidence) {
-                    by_label.entry(item.id).or_default().push(page.id);
+                for label in page.revision.iter().flat_map(|revision| revision.labels.lines()) {
+                    by_label.entry(label.into()).or_default().push(page.id);
                 }
             })?;
             self.by_label = Some(by_label);
@@ -136,12 +138,18 @@ fn blocks_of(log: &VaultLog, page: PageId) -> Result<HashMap<String, Vec<Past>>>
             }
         }
     }
-    let (mut blocks, mut seen) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+    let (mut blocks, mut seen, mut read) = (HashMap::<_, Vec<_>>::new(), HashSet::new(), 0);
     for (index, write) in history.writes.iter().enumerate().rev() {
-        // Most writes only add, so few revisions need their text read.
-        if write.blocks().iter().all(|block| seen.contains(&block.id)) {
+        // Most writes only add, so few revisions need their text read. Old words of a person's own tell nothing.
+        let is_telling = |block: &BlockId| {
+            read < MAX_REVISIONS
+                || supports.get(block).is_some_and(|all| all.iter().any(|it| it.ground != Ground::Author))
+        };
+        let mut added = write.event.added.iter().map(|added| added.block);
+        if index + 1 < history.writes.len() && !added.any(|block| !seen.contains(&block) && is_telling(&block)) {
             continue;
         }
+        read += 1;
         for piece in history.document(index)?.pieces.iter().filter(|piece| seen.insert(piece.id)) {
             let mut past = Past { piece: piece.clone(), standing: Vec::new(), ended: Vec::new() };
             for support in piece.twins.iter().chain([&piece.id]).filter_map(|block| supports.get(block)).flatten() {

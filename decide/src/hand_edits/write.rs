@@ -39,6 +39,7 @@ pub(super) fn draft(
     if !names::is_markdown(path) {
         let content = bytes.as_deref().map(|bytes| draft.add_blob(bytes));
         draft.events.push(VaultEvent::FileAttached(Attachment { path: path.clone(), content, imported_as: None }));
+        crate::canvas::describe(log, path, bytes.as_deref(), &mut draft)?;
         return Ok(Some(draft));
     }
     let liveness = Liveness::now(log);
@@ -78,7 +79,7 @@ fn rewrite(
     let (document, mut revision) =
         match earlier.as_ref().map(|earlier| log.outcome(earlier)).transpose()?.and_then(|then| then.revision) {
             Some(revision) => (Document::of(&revision, &text), revision),
-            None => Document::read(&text),
+            None => crate::saved::read(log, &edit, &text)?,
         };
     (revision.content, revision.text) = (content, draft.add_blob(text.as_bytes()));
 
@@ -170,7 +171,7 @@ fn ended_supports_of_its_words(liveness: &Liveness, edit: &PageEdit, piece: &Pie
     Ok(ended)
 }
 
-/// A file syncer may bring a page before the segment with its source. No person types evidence into front matter,
+/// A file syncer may bring a page before the segment with its source. No person types such a footnote,
 /// so a block that cites such an item was written by lore, on another device.
 fn quotes_ahead_of_the_log(
     log: &VaultLog,

@@ -1,13 +1,14 @@
 //! What earlier ingests of a source gave, which a new one replaces. What an agent compiled from it stays.
 
-use std::collections::HashSet;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
-use lore_engine::events::{Action, AppliedRun, Support, VaultEvent, by_block};
+use lore_engine::events::{Action, AppliedRun, BlockId, BlockKind, by_block};
 use lore_engine::log::Stamp;
-use lore_engine::page::{Document, citations, match_key};
-use lore_engine::settle::History;
+use lore_engine::page::{Document, Piece, citations, match_key, prose};
+use lore_engine::settle::removed_by_others;
 use lore_engine::state::{Compilation, Liveness, Page};
-use lore_engine::text::counted;
+use lore_engine::text::{counted, is_a_near_repeat, words};
 use lore_engine::{Hash, Result, SourceId, TransactionKind, VaultDraft, VaultLog};
 
 use super::join::pieces_of;
@@ -15,57 +16,48 @@ use crate::compile::{Change, ChangeAction, Concept, Stale, body};
 use crate::edit::PageEdit;
 use crate::merge;
 
-fn ingests_of(log: &VaultLog, source: &SourceId) -> Result<Vec<Compilation>> {
-    let mut ingests = Vec::new();
-    for compilation in log.compilations_of(source)?.into_iter().filter(|compilation| !compilation.rolled_back) {
-        if log.entry(compilation.position.id)?.kind == TransactionKind::Ingest {
-            ingests.push(compilation);
-        }
-    }
-    Ok(ingests)
+fn is_an_ingest(log: &VaultLog, compilation: &Compilation) -> Result<bool> {
+    Ok(!compilation.rolled_back && log.entry(compilation.position.id)?.kind == TransactionKind::Ingest)
 }
 
 /// The run that last ingested the source, unless that was taken back.
 pub fn last_ingested(log: &VaultLog, source: &SourceId) -> Result<Option<AppliedRun>> {
-    Ok(ingests_of(log, source)?.pop().map(|last| last.run))
+    for compilation in log.compilations_of(source)?.into_iter().rev() {
+        if is_an_ingest(log, &compilation)? {
+            return Ok(Some(compilation.run));
+        }
+    }
+    Ok(None)
 }
 
 /// The blocks that show, that an ingest of `source` wrote, and that nothing else supports.
 pub(super) fn stale_blocks(log: &VaultLog, source: &SourceId) -> Result<Stale> {
-    let (mut stale, mut grounds) = (Stale::new(), Vec::new());
-    for ingest in ingests_of(log, source)? {
-        for event in &log.transaction(ingest.position.id)?.body.events {
-            if let VaultEvent::PageWritten(write) = event {
-                grounds.extend(write.supports.iter().map(|support| support.ground.clone()));
-                let blocks = write.supports.iter().flat_map(|support| &support.blocks);
-                stale.entry(log.home_of(write.outcome.page)?.id).or_default().extend(blocks);
-            }
-        }
+    let (mut stale, mut kinds) = (Stale::new(), HashMap::new());
+    if last_ingested(log, source)?.is_none() {
+        return Ok(stale);
     }
-    // In format 5 a merge of pages gave the blocks that it moved new ids, and the supports that they had.
-    for entry in log.source_history(source)?.into_iter().filter(|_| !grounds.is_empty()).map(|at| log.entry(at.id)) {
-        let Some(merge) = Some(entry?).filter(|entry| entry.kind == TransactionKind::MergePages) else { continue };
-        for event in &log.transaction(merge.position.id)?.body.events {
-            if let VaultEvent::PageWritten(write) = event {
-                let moved = write.supports.iter().filter(|support| grounds.contains(&support.ground));
-                stale
-                    .entry(log.home_of(write.outcome.page)?.id)
-                    .or_default()
-                    .extend(moved.flat_map(|support| &support.blocks));
-            }
+    for id in log.pages_ever_fed_by(source)? {
+        let page = log.known_page(id)?;
+        let mut revisions = Vec::new();
+        for member in log.with_kin([id])? {
+            revisions.extend(log.revisions(member)?);
         }
-    }
-    for (page, blocks) in &mut stale {
-        let page = log.known_page(*page)?;
-        let supports = by_block(&page.supports);
-        blocks.retain(|block| {
-            let alive = |all: &Vec<&Support>| {
-                all.iter().all(|one| !one.ground.keeps_alive() || one.ground.source() == Some(source))
-            };
-            supports.get(block).is_some_and(alive)
+        let mut own = by_block(&page.supports);
+        own.retain(|_, all| {
+            let mut alive = all.iter().filter(|one| one.ground.keeps_alive()).peekable();
+            alive.peek().is_some() && alive.all(|one| one.ground.source() == Some(source))
         });
+        for block in own.into_keys() {
+            let Some(adder) = revisions.iter().rfind(|revision| revision.adds(block)) else { continue };
+            if let Entry::Vacant(unknown) = kinds.entry(adder.at.id) {
+                unknown.insert(log.entry(adder.at.id)?.kind);
+            }
+            // In format 5 a merge of pages gave the blocks that it moved new ids.
+            if matches!(kinds[&adder.at.id], TransactionKind::Ingest | TransactionKind::MergePages) {
+                stale.entry(id).or_default().insert(block);
+            }
+        }
     }
-    stale.retain(|_, blocks| !blocks.is_empty());
     Ok(stale)
 }
 
@@ -78,19 +70,31 @@ pub fn lasting_text(log: &VaultLog, page: &Page, source: &SourceId) -> Result<St
     Ok(Document::join(&pieces))
 }
 
-/// What someone removed from a shared page, or reworded there, does not come back with a new snapshot.
-pub(super) fn leave_out_removed(log: &VaultLog, source: &SourceId, changes: &mut Vec<Change>) -> Result<()> {
+/// What someone removed from a shared page, or reworded there, does not come back with a new snapshot. A quotation that
+/// nearly repeats another source's is left out too.
+pub(super) fn leave_out_removed(
+    log: &VaultLog,
+    source: &SourceId,
+    stale: &Stale,
+    changes: &mut Vec<Change>,
+) -> Result<()> {
     let fed: HashSet<_> = log.pages_ever_fed_by(source)?.into_iter().collect();
-    for change in changes.iter_mut().filter(|change| change.action == ChangeAction::Append && !fed.is_empty()) {
-        let Some(page) = log.page_at(&change.target.path)?.filter(|page| fed.contains(&page.id)) else { continue };
-        let (removed, mut pieces) = (
-            History::load(log, &Liveness::now(log), page.id)?
-                .removed_by(|write| write.source.as_deref() != Some(source))?,
-            pieces_of(change),
-        );
+    for change in changes.iter_mut().filter(|change| change.action == ChangeAction::Append) {
+        let Some(page) = log.page_at(&change.target.path)? else { continue };
+        let mut pieces = pieces_of(change);
         let count = pieces.len();
-        pieces.retain(|piece| !removed.contains(&match_key(piece)));
+        if fed.contains(&page.id) {
+            let removed = removed_by_others(log, page.id, source)?;
+            pieces.retain(|piece| !removed.contains(&match_key(piece)));
+        }
+        if !change.sections.is_empty() {
+            leave_out_repeats(log, &page, stale.get(&page.id), &mut pieces)?;
+        }
         if pieces.len() < count {
+            let has_blocks = |at: usize| pieces.get(at + 1).is_some_and(|below| below.kind != BlockKind::Heading);
+            let bare = (0..pieces.len()).filter(|at| pieces[*at].kind == BlockKind::Heading && !has_blocks(*at));
+            bare.rev().collect::<Vec<_>>().into_iter().for_each(|at| _ = pieces.remove(at));
+            pieces.iter_mut().for_each(|piece| piece.gap = None);
             let cited: HashSet<&str> = pieces.iter().flat_map(|piece| citations::labels(&piece.text)).collect();
             let evidence = change.concept.lore.evidence.get_or_insert_default();
             evidence.retain(|item| item.id.as_deref().is_none_or(|id| cited.contains(id)));
@@ -102,6 +106,28 @@ pub(super) fn leave_out_removed(log: &VaultLog, source: &SourceId, changes: &mut
         }
     }
     changes.retain(|change| !change.target.path.is_empty());
+    Ok(())
+}
+
+fn leave_out_repeats(
+    log: &VaultLog,
+    page: &Page,
+    stale: Option<&HashSet<BlockId>>,
+    pieces: &mut Vec<Piece>,
+) -> Result<()> {
+    let Some(revision) = &page.revision else { return Ok(()) };
+    // An item opens with the link to its source, and a definition ends in it.
+    let said = |piece: &Piece| {
+        let quotation = piece.text.split_once("]]: ").map_or(&*piece.text, |(_, quotation)| quotation);
+        words(&prose(quotation.lines().next().unwrap_or_default()))
+    };
+    let mut known = Document::of(revision, &log.text(revision.text)?).pieces;
+    known.retain(|piece| !piece.kind.is_front_matter() && stale.is_none_or(|stale| !stale.contains(&piece.id)));
+    let known: Vec<_> = known.iter().map(said).collect();
+    pieces.retain(|piece| {
+        let own = said(piece);
+        piece.kind != BlockKind::ListItem || !known.iter().any(|other| is_a_near_repeat(&own, other))
+    });
     Ok(())
 }
 

@@ -74,7 +74,7 @@ pub fn contribute(
             .into_iter()
             .for_each(|(page, blocks)| stale.entry(page).or_default().extend(blocks));
     }
-    earlier::leave_out_removed(log, &run.source, &mut aimed.changes)?;
+    earlier::leave_out_removed(log, &run.source, &stale, &mut aimed.changes)?;
     let linked = link::link(log, &mut aimed, glossary)?;
     let mut changes = aimed.changes;
     if let Some(page) = &own_page {
@@ -88,7 +88,8 @@ pub fn contribute(
             RunId::new(format!("run_{}", &sha256(format!("{} {number}", run.id))[..16]))
         };
         let set = ChangeSet { summary: summary.clone(), changes, ..ChangeSet::default() };
-        let findings = compile::compile_replacing(log, profile, &Run { id, ..run.clone() }, &set, &stale, draft)?;
+        let run = Run { id, only_quotes: model.is_none(), ..run.clone() };
+        let findings = compile::compile_replacing(log, profile, &run, &set, &stale, draft)?;
         errors.extend(findings.errors);
         // An agent reads its warnings. Nobody would see that a model had cited nothing, or changed a figure.
         let is_a_fault = |warning: &String| {

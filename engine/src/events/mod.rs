@@ -16,8 +16,9 @@ pub use inbox::*;
 pub use page::*;
 pub use source::*;
 
-/// The version of the renderers of `index.md`, `log.md` and the records under `raw/`.
-pub const RENDERER: u32 = 1;
+/// The version of the generated files. In 2, which every vault has from its first write in format 6, the root index is
+/// a front page.
+pub const RENDERER: u32 = 2;
 
 /// The log that holds the knowledge, and that travels between devices.
 pub type VaultLog = Log<VaultEvent>;

@@ -6,14 +6,14 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::text::{Lines, quote_at};
-use crate::{Hash, PageType, SnapshotId, SourceId};
+use crate::{Hash, PageType, SnapshotId, SourceId, sha256};
 
 /// Page and block ids stay below 2^53, so that JSON readers keep them exact.
 pub type PageId = u64;
 pub type BlockId = u64;
 
 /// What a page became. This is all that the files need.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub page: PageId,
     pub path: String,
@@ -53,9 +53,24 @@ pub struct Fields {
     pub supersedes: Vec<String>,
     pub superseded_by: Option<String>,
     pub evidence: Vec<Evidence>,
+    /// `None` if the file itself says it, or nothing does.
+    pub generated: Option<Generated>,
     pub has_front_matter: bool,
     /// Why the front matter is not valid, if it is not.
     pub problem: Option<String>,
+}
+
+impl Fields {
+    pub(crate) fn only_type(&self) -> Self {
+        Self { page_type: self.page_type.clone(), ..Self::default() }
+    }
+}
+
+/// OKF's `generated`: who last compiled the page, and when.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Generated {
+    pub by: String,
+    pub at: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -129,6 +144,7 @@ pub struct Evidence {
     pub source_id: SourceId,
     pub snapshot_id: SnapshotId,
     pub locator: String,
+    /// Empty if it was read from a footer, and the log lacked its snapshot.
     pub quote_sha256: String,
 }
 
@@ -147,6 +163,16 @@ pub struct Quote {
 }
 
 impl Quote {
+    /// Its evidence with the very lines that it quotes, since neighbouring quotes may share one footnote.
+    pub fn narrowed(&self, text: &str, lines: &Lines) -> Evidence {
+        let own = self.span.map(|(start, end)| lines.locate(start as usize..end as usize));
+        let narrower = own.filter(|own| own.to_string() != self.evidence.locator);
+        match narrower.and_then(|own| Some((own.to_string(), text.get(lines.span(own).ok()?)?))) {
+            Some((locator, quoted)) => Evidence { locator, quote_sha256: sha256(quoted), ..self.evidence.clone() },
+            None => self.evidence.clone(),
+        }
+    }
+
     /// What was quoted from `text`, which is its snapshot's and has these `lines`.
     pub fn within<'a>(&self, text: &'a str, lines: &Lines) -> Option<&'a str> {
         match self.span {
@@ -230,10 +256,13 @@ pub enum Action {
     Placeholder,
     Weave,
     Answer,
+    Tidy,
+    /// A model wrote the page's summary, or reworded its flagged blocks.
+    Synthesize,
 }
 
 /// An authored change to a page. Each block follows the one before it in the outcome's list.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PageWrite {
     pub outcome: Outcome,
     pub action: Action,
@@ -272,16 +301,17 @@ impl PageWrite {
         self.added.iter().flat_map(|added| &added.replaces).chain(&self.dropped).copied()
     }
 
-    /// Whether a person took this mention out of the front matter, though a block that it belongs to still shows.
-    pub(crate) fn unlists(&self, support: &Support) -> bool {
-        let (Ground::Mention(quote), Some(revision)) = (&support.ground, &self.outcome.revision) else { return false };
+    /// Whether a person took this mention out of the page, though a block that it belongs to still shows.
+    /// `revision` is the one that it left.
+    pub(crate) fn unlists(&self, revision: Option<&Revision>, support: &Support) -> bool {
+        let (Ground::Mention(quote), Some(revision)) = (&support.ground, revision) else { return false };
         self.is_by_hand()
             && revision.fields.evidence.iter().all(|listed| listed.place() != quote.evidence.place())
             && (support.blocks.is_empty() || revision.blocks.iter().any(|block| support.blocks.contains(&block.id)))
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Added {
     pub block: BlockId,
     pub replaces: Vec<BlockId>,

@@ -35,6 +35,13 @@ impl Capture {
     /// The media type of a conversation. Its turns are stored, and the file that they came from is not.
     pub const CONVERSATION: &str = "text/markdown; variant=conversation";
 
+    /// Its title, unless it is a fact that was given none and so is named by its hash.
+    pub fn given_title(&self) -> Option<&str> {
+        let is_hash =
+            self.kind == Self::FACT && self.title.ends_with(self.content_sha256.get(..12).unwrap_or_default());
+        (!is_hash).then_some(&self.title)
+    }
+
     /// Whether its text is rows of values under a header.
     pub fn is_delimited(&self) -> bool {
         self.content_path.ends_with(".csv") || self.content_path.ends_with(".tsv")

@@ -8,7 +8,7 @@ use super::frame::{self, Frame};
 use crate::{Error, Hash, Result};
 
 /// Well above the largest source, whose text can be three times its bytes.
-const MAX_PLAIN_BYTES: usize = 512 << 20;
+pub(super) const MAX_PLAIN_BYTES: usize = 512 << 20;
 /// A large blob is cut into parts so that segments can stay small enough for any git host.
 const PART_BYTES: usize = 8 << 20;
 
@@ -47,7 +47,7 @@ pub(crate) fn pack(hash: Hash, plain: &[u8]) -> Result<Vec<u8>> {
     if plain.len() > MAX_PLAIN_BYTES {
         return Err(Error::invalid("one change would store more than 512 MiB at once", "Split it into smaller ones"));
     }
-    let compressed = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(plain)).map_err(Error::internal)?;
+    let compressed = compress(plain)?;
     let (length, count) = (plain.len() as u32, compressed.len().div_ceil(PART_BYTES) as u16);
     let mut stored = Vec::with_capacity(compressed.len() + 64);
     for (index, part) in (0..count).zip(compressed.chunks(PART_BYTES)) {
@@ -69,7 +69,17 @@ pub(crate) fn unpack(hash: Hash, stored: &[u8]) -> Result<Option<Vec<u8>>> {
     Ok((unpacked.is_ok() && Hash::of(&plain) == hash).then_some(plain))
 }
 
-fn room_for(length: usize) -> Result<Vec<u8>> {
+pub(super) fn compress(plain: &[u8]) -> Result<Vec<u8>> {
+    COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(plain)).map_err(Error::internal)
+}
+
+/// What [`compress`] was given, unless that was longer than `most`.
+pub(super) fn decompress(compressed: &[u8], most: usize) -> Option<Vec<u8>> {
+    let length = zstd::zstd_safe::get_frame_content_size(compressed).ok()??;
+    DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(compressed, most.min(length as usize))).ok()
+}
+
+pub(super) fn room_for(length: usize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length).map_err(|_| Error::out_of_memory())?;
     Ok(bytes)

@@ -11,10 +11,8 @@ use redb::{ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata
 
 use super::overlay::Overlay;
 use super::sharing::{self, Access};
+use super::{NEWEST_FORMAT, OLDEST_FORMAT};
 use crate::{Code, Error, Hash, Result};
-
-/// Of the tables in a file. A file with a higher one is refused.
-const TABLES_FORMAT: u32 = 5;
 
 type Bytes = &'static [u8];
 const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
@@ -28,6 +26,8 @@ const CACHE_BYTES: usize = 16 << 20;
 #[derive(Clone, Default)]
 pub(super) struct Staged {
     pub transactions: Vec<Vec<u8>>,
+    /// The newest among them.
+    pub format: u32,
     pub blobs: BTreeMap<Hash, Vec<u8>>,
     /// `None` removes a row.
     pub rows: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
@@ -80,7 +80,7 @@ impl Database {
     fn opened(path: &Path, open: impl FnOnce() -> Result<(Option<Tables>, Handle), redb::Error>) -> Result<Self> {
         let mut database = Self::absent(path);
         (database.tables, database.handle) = guarded(path, open)?;
-        if database.tables.as_ref().is_some_and(|tables| tables.format > u64::from(TABLES_FORMAT)) {
+        if database.tables.as_ref().is_some_and(|tables| tables.format > u64::from(NEWEST_FORMAT)) {
             return Err(Error::newer_format(path.display()));
         }
         Ok(database)
@@ -141,6 +141,11 @@ impl Database {
 
     pub(super) fn count(&self) -> u64 {
         self.tables.as_ref().map_or(0, |tables| tables.count)
+    }
+
+    /// That of its newest kind of transaction. A release that does not know it refuses the file.
+    pub(super) fn format(&self) -> u32 {
+        self.tables.as_ref().map_or(OLDEST_FORMAT, |tables| tables.format as u32)
     }
 
     pub(super) fn state_version(&self) -> Option<u64> {
@@ -225,14 +230,15 @@ impl Database {
 
     fn write_all(&mut self, staged: &Staged, state_version: u64) -> Result<()> {
         let (path, first) = (self.path.clone(), self.count());
+        let versions = [self.format().max(staged.format).into(), state_version];
         let old = self.tables.take();
         if matches!(self.handle, Handle::Absent)
             || staged.blobs_left.is_some() && !matches!(self.handle, Handle::Given(_))
         {
             self.replace_file(|partial| {
                 let database = builder().create(partial)?;
-                old.map_or(Ok(()), |old| carry_over(&old, &database, staged))?;
-                write(&database, staged, first, state_version)?;
+                old.map_or(Ok(()), |old| carry_over(&old, &database, Some(staged)))?;
+                write(&database, staged, first, versions)?;
                 Ok(database.close()?)
             })?;
             *self = Self::open(&path)?;
@@ -241,9 +247,8 @@ impl Database {
         // An open read transaction would stop redb from reusing space.
         drop(old);
         let database = self.writable()?;
-        self.tables = Some(guarded(&path, || {
-            write(database, staged, first, state_version).and_then(|()| read_tables(database))
-        })?);
+        self.tables =
+            Some(guarded(&path, || write(database, staged, first, versions).and_then(|()| read_tables(database)))?);
         Ok(())
     }
 
@@ -271,13 +276,14 @@ impl Database {
         }
     }
 
-    /// It works on a copy, since redb compacts a file only while nobody reads it.
+    /// Writes a new file with the rows in order, which fills its pages. redb's own compaction only closes gaps between them.
     pub(super) fn compact(mut self) -> Result<()> {
-        let path = self.path.clone();
-        (self.tables, self.handle) = (None, Handle::Absent);
+        let Some(old) = self.tables.take() else { return Ok(()) };
         self.replace_file(|partial| {
-            fs::copy(&path, partial)?;
-            let mut database = builder().open(partial)?;
+            let mut database = builder().create(partial)?;
+            carry_over(&old, &database, None)?;
+            write(&database, &Staged::default(), old.count, [old.format, old.state_version])?;
+            drop(old);
             database.compact(redb::CompactionMode::Maximum)?;
             Ok(database.close()?)
         })
@@ -320,8 +326,8 @@ fn read_tables(database: &impl ReadableDatabase) -> Result<Tables, redb::Error> 
     })
 }
 
-/// Copies what a purge leaves as it is. The state is folded again, and so is all in `staged`.
-fn carry_over(old: &Tables, database: &redb::Database, staged: &Staged) -> Result<(), redb::Error> {
+/// Copies everything, or what `purge` leaves as it is. After a purge the state is folded again, and so is all in `purge`.
+fn carry_over(old: &Tables, database: &redb::Database, purge: Option<&Staged>) -> Result<(), redb::Error> {
     let write = database.begin_write()?;
     {
         let mut transactions = write.open_table(TRANSACTIONS)?;
@@ -329,33 +335,41 @@ fn carry_over(old: &Tables, database: &redb::Database, staged: &Staged) -> Resul
             let (arrival, frame) = row?;
             transactions.insert(arrival.value(), frame.value())?;
         }
-        let mut purges = write.open_table(PURGES)?;
-        for row in old.purges.iter()? {
-            let (id, frame) = row?;
-            purges.insert(id.value(), frame.value())?;
-        }
-        let mut blobs = write.open_table(BLOBS)?;
-        let mut kept =
-            Vec::from_iter(staged.blobs_left.iter().flatten().filter(|hash| !staged.blobs.contains_key(hash)));
-        kept.sort();
-        for hash in kept {
-            old.blobs
-                .get(hash.as_ref())?
-                .map(|frames| blobs.insert(hash.as_ref(), frames.value()).map(drop))
-                .transpose()?;
+        let copy = |from: &ReadOnlyTable<Bytes, Bytes>, to, keeps: &dyn Fn(&[u8]) -> bool| {
+            let mut to = write.open_table::<Bytes, Bytes>(to)?;
+            for row in from.iter()? {
+                let (key, value) = row?;
+                keeps(key.value()).then(|| to.insert(key.value(), value.value()).map(drop)).transpose()?;
+            }
+            Ok::<_, redb::Error>(())
+        };
+        let is_left = |staged: &Staged, hash| {
+            staged.blobs_left.iter().any(|left| left.contains(&hash)) && !staged.blobs.contains_key(&hash)
+        };
+        copy(&old.purges, PURGES, &|_| true)?;
+        copy(&old.blobs, BLOBS, &|key| {
+            purge.is_none_or(|it| Hash::from_slice(key).is_some_and(|hash| is_left(it, hash)))
+        })?;
+        if purge.is_none() {
+            copy(&old.state, STATE, &|_| true)?;
         }
     }
     Ok(write.commit()?)
 }
 
-fn write(database: &redb::Database, staged: &Staged, first: u64, state_version: u64) -> Result<(), redb::Error> {
+fn write(
+    database: &redb::Database,
+    staged: &Staged,
+    first: u64,
+    [format, state_version]: [u64; 2],
+) -> Result<(), redb::Error> {
     let write = database.begin_write()?;
     if staged.rows_replaced {
         write.delete_table(STATE)?;
     }
     {
         let mut meta = write.open_table(META)?;
-        meta.insert("format", u64::from(TABLES_FORMAT))?;
+        meta.insert("format", format)?;
         meta.insert("state_version", state_version)?;
         let mut transactions = write.open_table(TRANSACTIONS)?;
         for (arrival, frame) in (first..).zip(&staged.transactions) {

@@ -1,28 +1,11 @@
 //! Takes in transactions from elsewhere, checking each before it is stored.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::blob::{self, BlobPart};
-use super::segment::MAGIC;
-use super::{Event, Header, Log, NEWEST_FORMAT, OLDEST_FORMAT, Position, Purge, Store, Transaction, frame};
+use super::contents::Rows;
+use super::delta::{Delta, MAX_CHAIN};
+use super::{Event, Header, Log, Pool, Position, Transaction, blob};
 use crate::{Hash, Result};
-
-/// How far to look for the next whole frame after a damaged one, in bytes checksummed.
-const RESYNC_BUDGET: usize = 1 << 30;
-
-/// Frames gathered from any number of segments, in any order.
-#[derive(Default)]
-pub struct Pool {
-    headers: BTreeMap<Position, (Header, Vec<u8>)>,
-    blobs: HashMap<Hash, BTreeMap<u16, Vec<u8>>>,
-    stand_ins: HashMap<Hash, BTreeSet<Hash>>,
-    /// Each record's vault and frame.
-    purges: BTreeMap<Hash, (Hash, Vec<u8>)>,
-    /// The files that came with a backup, by path.
-    pub settings: BTreeMap<String, Vec<u8>>,
-    newer: usize,
-    drops_contents: bool,
-}
 
 /// What became of a pool's transactions.
 #[derive(Debug, Default)]
@@ -45,139 +28,6 @@ impl Intake {
     /// Whether it staged anything.
     pub fn has_news(&self) -> bool {
         self.has_purged || !self.added.is_empty()
-    }
-}
-
-impl Pool {
-    /// One that keeps only the names of blobs, which is enough for transactions that a log has already.
-    pub fn without_contents() -> Self {
-        Self { drops_contents: true, ..Self::default() }
-    }
-
-    pub fn is_segment(bytes: &[u8]) -> bool {
-        bytes.starts_with(MAGIC)
-    }
-
-    /// Adds what is whole in one segment, or in several joined. Returns whether all of it was.
-    pub fn add(&mut self, mut bytes: &[u8]) -> bool {
-        let (mut intact, mut budget) = (Self::is_segment(bytes), RESYNC_BUDGET);
-        while let Some(&first) = bytes.first() {
-            let step = if bytes.starts_with(MAGIC) {
-                MAGIC.len()
-            } else if let Some(frame) = (intact || first <= frame::SETTINGS).then(|| frame::read(bytes)).flatten() {
-                self.add_frame(&frame);
-                frame.bytes.len()
-            } else {
-                intact = false;
-                let claimed = bytes[1..].first_chunk().map_or(0, |length| u32::from_le_bytes(*length) as usize);
-                let spent = if first <= frame::SETTINGS && claimed < bytes.len() { claimed } else { 0 };
-                let Some(left) = budget.checked_sub(spent) else { break };
-                budget = left;
-                1
-            };
-            bytes = &bytes[step..];
-        }
-        intact
-    }
-
-    fn add_frame(&mut self, frame: &frame::Frame) {
-        if let Some(part) = BlobPart::of(frame) {
-            let parts = self.blobs.entry(part.hash).or_default();
-            if !self.drops_contents {
-                parts.insert(part.index, frame.bytes.to_vec());
-            }
-            return;
-        }
-        if frame.kind == frame::SETTINGS {
-            let mut parts = frame.payload.splitn(2, |byte| *byte == 0);
-            let (path, bytes) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
-            self.settings.insert(String::from_utf8_lossy(path).into(), bytes.into());
-            return;
-        }
-        if let Some((name, shown)) = blob::stand_in(frame.bytes) {
-            self.stand_ins.entry(name).or_default().insert(shown);
-            return;
-        }
-        if let Some(purge) = (frame.kind == frame::PURGE).then(|| Purge::read(frame.payload)).flatten() {
-            self.purges.insert(Hash::of(frame.payload), (purge.vault, frame.bytes.to_vec()));
-            return;
-        }
-        let is_known = |format| (OLDEST_FORMAT..=NEWEST_FORMAT).contains(&format);
-        let ours = frame.kind == frame::TRANSACTION && Header::format_of(frame.payload).is_some_and(is_known);
-        match rmp_serde::from_slice::<Header>(frame.payload) {
-            Ok(header) if ours => {
-                let position = Position { clock: header.clock, id: Hash::of(frame.payload) };
-                self.headers.insert(position, (header, frame.payload.to_vec()));
-            }
-            _ => self.newer += 1,
-        }
-    }
-
-    /// Adds whatever can still be read from a damaged store, without trusting its state.
-    pub fn salvage<E: Event>(&mut self, store: Store) {
-        let frames = store.database.purges().unwrap_or_default();
-        frames.iter().filter_map(|framed| frame::read(framed)).for_each(|frame| self.add_frame(&frame));
-        let Ok(log) = Log::<E>::unchecked(store) else { return };
-        // The count may be damaged too, so a long run of failures ends the search.
-        let mut failures = 0;
-        for index in 0..log.len() {
-            let mut writer = super::SegmentWriter::new(|segment: &[u8]| {
-                self.add(segment);
-                Ok(())
-            });
-            failures = if writer.add(&log, index).and_then(|()| writer.flush()).is_ok() { 0 } else { failures + 1 };
-            if failures > 10_000 {
-                break;
-            }
-        }
-    }
-
-    pub fn transactions(&self) -> impl Iterator<Item = Hash> {
-        self.headers.keys().map(|position| position.id)
-    }
-
-    /// Whether `log` has all its transactions.
-    pub fn is_within<E: Event>(&self, log: &Log<E>) -> Result<bool> {
-        Ok(self.transactions().map(|id| log.position(id)).collect::<Result<Vec<_>>>()?.iter().all(Option::is_some))
-    }
-
-    /// Whether it is of the same vault as `log`.
-    pub fn is_of<E: Event>(&self, log: &Log<E>) -> Result<bool> {
-        Ok(self.main_vault().is_some() && self.main_vault() == log.tip()?.vault)
-    }
-
-    /// Whether it holds bytes that `log` has purged.
-    pub fn is_tainted<E: Event>(&self, log: &Log<E>) -> Result<bool> {
-        let (masked, earlier_stand_ins) =
-            (self.blobs.keys().filter(|hash| log.was_masked(**hash)), self.stand_ins.values().flatten());
-        for hash in masked.chain(earlier_stand_ins) {
-            if !log.holds_blob(*hash)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// The vault that most of these transactions belong to.
-    fn main_vault(&self) -> Option<Hash> {
-        let mut counts: BTreeMap<Hash, usize> = BTreeMap::new();
-        self.headers.values().for_each(|(header, _)| *counts.entry(header.vault).or_default() += 1);
-        counts.into_iter().max_by_key(|(_, count)| *count).map(|(vault, _)| vault)
-    }
-
-    /// The plain bytes and the stored form, if every part is there and checks out.
-    fn checked_blob(&self, hash: Hash) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
-        let parts = self.blobs.get(&hash).into_iter().flat_map(BTreeMap::values);
-        let stored = parts.map(Vec::as_slice).collect::<Vec<_>>().concat();
-        Ok(blob::unpack(hash, &stored)?.map(|plain| (plain, stored)))
-    }
-
-    fn stand_ins_for(&self, name: Hash) -> impl Iterator<Item = Hash> {
-        self.stand_ins.get(&name).into_iter().flatten().copied()
-    }
-
-    fn has_blob(&self, name: Hash) -> bool {
-        self.stand_ins_for(name).chain([name]).any(|hash| self.blobs.contains_key(&hash))
     }
 }
 
@@ -230,21 +80,46 @@ impl<E: Event> Log<E> {
         Ok(intake)
     }
 
-    /// The bytes of `name`, after adding to `rows` what must be stored for it.
-    fn fetch(&self, pool: &Pool, name: Hash, rows: &mut Vec<(Hash, Vec<u8>)>) -> Result<Option<Vec<u8>>> {
+    /// The bytes of `name`, after adding to `arriving` what must be stored for it.
+    fn fetch(&self, pool: &Pool, name: Hash, arriving: &mut Arriving) -> Result<Option<Vec<u8>>> {
         for hash in [name].into_iter().chain(pool.stand_ins_for(name).filter(|_| self.was_masked(name))) {
-            let plain = match (self.stored_blob(hash)?, pool.checked_blob(hash)?) {
-                (Some(_), _) => self.blob(hash)?,
-                (None, Some((plain, stored))) => {
-                    rows.push((hash, stored));
-                    plain
-                }
-                (None, None) => continue,
+            let plain = match self.stored_blob(hash)? {
+                Some(_) => self.blob(hash)?,
+                None => match self.read_from(pool, hash, &mut Vec::new())? {
+                    Some((plain, whole)) => {
+                        arriving.add(hash, &plain, whole);
+                        plain
+                    }
+                    None => continue,
+                },
             };
             if hash != name {
-                rows.push((name, blob::pack_stand_in(name, hash)));
+                arriving.rows.insert(name, blob::pack_stand_in(name, hash));
             }
             return Ok(Some(plain));
+        }
+        Ok(None)
+    }
+
+    /// A blob of the pool. Its base may be in either the log or
+    /// the pool, which may have what a purge has taken from the log. `tried` are the blobs that this search has met.
+    fn read_from(&self, pool: &Pool, hash: Hash, tried: &mut Vec<Hash>) -> Result<Option<Fetched>> {
+        if let Some((plain, stored)) = pool.checked_blob(hash)? {
+            return Ok(Some((plain, Some(stored))));
+        }
+        if tried.contains(&hash) || tried.len() > 2 * MAX_CHAIN {
+            return Ok(None);
+        }
+        tried.push(hash);
+        for delta in pool.deltas.get(&hash).into_iter().flatten().filter_map(|(_, stored)| Delta::of(stored)) {
+            let base = match self.unpacked(delta.base, &Rows::new())? {
+                None => self.read_from(pool, delta.base, tried)?.map(|(plain, _)| plain),
+                stored => stored,
+            };
+            let plain = base.map(|base| delta.apply_to(&base)).transpose()?.flatten();
+            if let Some(plain) = plain.filter(|plain| Hash::of(plain) == hash) {
+                return Ok(Some((plain, None)));
+            }
         }
         Ok(None)
     }
@@ -255,7 +130,7 @@ impl<E: Event> Log<E> {
             let Some(parent) = self.position(*parent)? else { return Ok(Admission::Incomplete) };
             clock = clock.max(parent.clock + 1);
         }
-        let mut blobs = Vec::new();
+        let mut blobs = Arriving::default();
         let Some(body) = self.fetch(pool, header.body, &mut blobs)? else { return Ok(Admission::Incomplete) };
         let Some(body) = self.decode_body(&body)? else { return Ok(Admission::Newer) };
         if header.clock != clock || !body.events.iter().all(E::is_well_formed) || !E::is_grounded(self, &body.events)? {
@@ -267,12 +142,40 @@ impl<E: Event> Log<E> {
                 return Ok(Admission::Incomplete);
             }
         }
-        Ok(Admission::Whole(transaction, blobs))
+        // Each log chooses its own bases, so it never depends on one that it lacks.
+        let Arriving { mut rows, plain, whole } = blobs;
+        self.pack_all(&transaction, &plain, &mut rows)?;
+        for (hash, plain) in plain.iter().filter(|(hash, _)| !rows.contains_key(hash)).collect::<Vec<_>>() {
+            rows.insert(*hash, blob::pack(*hash, plain)?);
+        }
+        rows.extend(whole);
+        Ok(Admission::Whole(transaction, rows))
+    }
+}
+
+/// A blob's checked bytes, and its stored form if it came whole.
+type Fetched = (Vec<u8>, Option<Vec<u8>>);
+
+/// The blobs of one transaction that the log lacks.
+#[derive(Default)]
+struct Arriving {
+    rows: Rows,
+    plain: Rows,
+    /// The stored forms of those that are too large to be deltas.
+    whole: Rows,
+}
+
+impl Arriving {
+    fn add(&mut self, hash: Hash, plain: &[u8], whole: Option<Vec<u8>>) {
+        match whole.filter(|_| plain.len() > super::delta::MAX_BYTES) {
+            Some(whole) => self.whole.insert(hash, whole),
+            None => self.plain.insert(hash, plain.into()),
+        };
     }
 }
 
 enum Admission<E> {
-    Whole(Box<Transaction<E>>, Vec<(Hash, Vec<u8>)>),
+    Whole(Box<Transaction<E>>, Rows),
     Incomplete,
     Newer,
     IllFormed,

@@ -9,6 +9,12 @@ pub(crate) const PURGE: u8 = 3;
 pub(crate) const STAND_IN: u8 = 4;
 /// A file of settings. Only a backup has these.
 pub(crate) const SETTINGS: u8 = 5;
+/// A blob as its difference from another.
+pub(crate) const DELTA: u8 = 6;
+/// A blob's own bytes. Only a block has these.
+pub(crate) const PLAIN: u8 = 7;
+/// Other frames, compressed together.
+pub(crate) const BLOCK: u8 = 8;
 
 pub(crate) struct Frame<'a> {
     pub kind: u8,

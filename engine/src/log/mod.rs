@@ -2,10 +2,13 @@
 
 mod blob;
 mod body;
+mod contents;
 mod database;
+mod delta;
 mod exchange;
 mod frame;
 mod overlay;
+mod pool;
 mod purge;
 mod segment;
 mod sharing;
@@ -17,7 +20,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-pub use exchange::{Intake, Pool};
+pub use exchange::Intake;
+pub use pool::Pool;
 use purge::Purges;
 pub use purge::{FILLER, Purge};
 pub(crate) use purge::{Fingerprint, LettersPrint, Masks, fill, letters};
@@ -31,7 +35,7 @@ use crate::{Error, Hash, Result};
 
 const TIP: Table<Tip> = Table::new(0);
 const ARRIVALS: Table<Arrival> = Table::new(1);
-const CACHED_TRANSACTIONS: usize = 64;
+const CACHED_TRANSACTIONS: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Tip {
@@ -103,6 +107,16 @@ impl<E: Event> Log<E> {
         self.len() == 0
     }
 
+    /// The newest format of any transaction, staged ones included.
+    pub fn format(&self) -> u32 {
+        self.store.database.format().max(self.store.staged.format)
+    }
+
+    /// Whether the next commit makes it a log that older releases cannot read.
+    pub fn is_leaving_its_format(&self) -> bool {
+        self.store.database.count() > 0 && self.format() > self.store.database.format()
+    }
+
     fn tip(&self) -> Result<Tip> {
         Ok(self.store.get(&TIP, [])?.unwrap_or_default())
     }
@@ -155,12 +169,16 @@ impl<E: Event> Log<E> {
         if transaction.id != id {
             return Err(missing());
         }
+        self.remember(transaction.clone());
+        Ok(transaction)
+    }
+
+    fn remember(&self, transaction: Rc<Transaction<E>>) {
         let mut recent = self.recent.borrow_mut();
         if recent.len() >= CACHED_TRANSACTIONS {
             recent.clear();
         }
-        recent.insert(id, transaction.clone());
-        Ok(transaction)
+        recent.insert(transaction.id, transaction);
     }
 
     /// The transaction that reached this device at `index`, counting from 0.
@@ -190,25 +208,6 @@ impl<E: Event> Log<E> {
         let frame = stored.as_deref().and_then(frame::read).filter(|frame| frame.kind == frame::TRANSACTION);
         let damaged = || self.store.damaged(format!("transaction number {index} fails its checksum"));
         frame.map(|frame| frame.payload.to_vec()).ok_or_else(damaged)
-    }
-
-    pub fn blob(&self, hash: Hash) -> Result<Vec<u8>> {
-        let hash = self.shown(hash)?;
-        let plain = self.stored_blob(hash)?.map_or(Ok(None), |stored| blob::unpack(hash, &stored))?;
-        plain.ok_or_else(|| self.store.damaged(format!("blob {} is missing or fails its checksum", hash.short())))
-    }
-
-    pub fn text(&self, hash: Hash) -> Result<String> {
-        String::from_utf8(self.blob(hash)?)
-            .map_err(|_| self.store.damaged(format!("blob {} is not text", hash.short())))
-    }
-
-    fn stored_blob(&self, hash: Hash) -> Result<Option<Vec<u8>>> {
-        self.store
-            .staged
-            .blobs
-            .get(&hash)
-            .map_or_else(|| self.store.database.blob(hash), |frames| Ok(Some(frames.clone())))
     }
 
     /// Adds a transaction on top of every head. Reads see it at once; it lasts only after [`Self::commit`].
@@ -243,13 +242,12 @@ impl<E: Event> Log<E> {
         if !transaction.body.events.iter().all(E::is_well_formed) {
             return Err(Error::internal("a command made an ill-formed event"));
         }
-        for hash in transaction.content_blobs().into_iter().chain([transaction.header.body]) {
-            if self.stored_blob(hash)?.is_none() {
-                let plain =
-                    blobs.remove(&hash).ok_or_else(|| Error::internal("an event names a blob that it lacks"))?;
-                self.store.staged.blobs.insert(hash, blob::pack(hash, &plain)?);
-            }
+        let mut rows = contents::Rows::new();
+        self.pack_all(&transaction, &blobs, &mut rows)?;
+        for hash in transaction.content_blobs().into_iter().filter(|hash| !blobs.contains_key(hash)) {
+            self.stored_blob(hash)?.ok_or_else(|| Error::internal("an event names a blob that it lacks"))?;
         }
+        self.store.staged.blobs.extend(rows);
         let id = transaction.id;
         self.push(&header_bytes, transaction).map(|()| id)
     }
@@ -258,8 +256,12 @@ impl<E: Event> Log<E> {
         let mut framed = Vec::new();
         frame::write(&mut framed, frame::TRANSACTION, &[header_bytes]);
         self.store.staged.transactions.push(framed);
+        self.store.staged.format = self.store.staged.format.max(transaction.header.format);
         self.spare_from_purge(&transaction)?;
-        self.fold(&self.with_stand_ins(transaction)?)
+        let transaction = Rc::new(self.with_stand_ins(transaction)?);
+        // A command goes on to read what it has just staged.
+        self.remember(transaction.clone());
+        self.fold(&transaction)
     }
 
     fn fold(&mut self, transaction: &Transaction<E>) -> Result<()> {
@@ -302,9 +304,7 @@ impl<E: Event> Log<E> {
 
     /// Forgets what is staged.
     pub fn discard(&mut self) {
-        if self.store.staged.blobs_left.is_some() {
-            self.recent.get_mut().clear();
-        }
+        self.recent.get_mut().clear();
         self.purges = self.committed_purges.clone();
         self.store.discard();
     }

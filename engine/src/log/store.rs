@@ -3,6 +3,7 @@
 //! Reads see staged changes, so a dry run, a replay and a group commit are all "stage, then drop or commit".
 //! Rows are disposable, and this is the only module that names bincode.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::ops::Bound;
@@ -11,6 +12,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::blob;
 use super::database::{Database, Staged};
 use crate::{Error, Result};
 
@@ -18,15 +20,24 @@ use crate::{Error, Result};
 const MAX_ROW_BYTES: usize = 1 << 30;
 
 /// Rows of one type, kept under a one-byte key prefix.
-pub struct Table<V>(u8, PhantomData<fn() -> V>);
+pub struct Table<V> {
+    prefix: u8,
+    is_compressed: bool,
+    rows: PhantomData<fn() -> V>,
+}
 
 impl<V> Table<V> {
     pub const fn new(prefix: u8) -> Self {
-        Self(prefix, PhantomData)
+        Self { prefix, is_compressed: false, rows: PhantomData }
+    }
+
+    /// For large rows that are read one at a time.
+    pub const fn compressed(prefix: u8) -> Self {
+        Self { prefix, is_compressed: true, rows: PhantomData }
     }
 
     fn key(&self, key: impl AsRef<[u8]>) -> Vec<u8> {
-        [&[self.0], key.as_ref()].concat()
+        [&[self.prefix], key.as_ref()].concat()
     }
 }
 
@@ -98,10 +109,10 @@ impl Store {
     pub fn get<V: DeserializeOwned>(&self, table: &Table<V>, key: impl AsRef<[u8]>) -> Result<Option<V>> {
         let key = table.key(key);
         match self.staged.rows.get(&key) {
-            Some(row) => row.as_ref().map(|row| self.decode(&key, row)).transpose(),
+            Some(row) => row.as_ref().map(|row| self.decode(table, &key, row)).transpose(),
             None if self.staged.rows_replaced => Ok(None),
             None => match self.database.row(&key)? {
-                Some(row) => self.decode(&key, &row).map(Some),
+                Some(row) => self.decode(table, &key, &row).map(Some),
                 None => self.check_edges(&key, Some(&key)).map(|()| None),
             },
         }
@@ -120,7 +131,7 @@ impl Store {
         prefix: impl AsRef<[u8]>,
         mut visit: impl FnMut(&[u8], V),
     ) -> Result<()> {
-        self.each_raw(&table.key(prefix), |key, row| self.decode(key, row).map(|row| visit(&key[1..], row)))
+        self.each_raw(&table.key(prefix), |key, row| self.decode(table, key, row).map(|row| visit(&key[1..], row)))
     }
 
     fn each_raw(&self, prefix: &[u8], mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>) -> Result<()> {
@@ -149,12 +160,15 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<V>> {
         let rows = self.raw_rows(&table.key(prefix), limit)?;
-        rows.iter().skip(rows.len().saturating_sub(limit)).map(|(key, row)| self.decode(key, row)).collect()
+        rows.iter().skip(rows.len().saturating_sub(limit)).map(|(key, row)| self.decode(table, key, row)).collect()
     }
 
     pub fn put<V: Serialize>(&mut self, table: &Table<V>, key: impl AsRef<[u8]>, value: &V) -> Result<()> {
         let key = table.key(key);
         let mut row = bincode::serde::encode_to_vec(value, bincode::config::standard()).map_err(Error::internal)?;
+        if table.is_compressed {
+            row = blob::compress(&row)?;
+        }
         row.extend(checksum(&key, &row));
         self.staged.rows.insert(key, Some(row));
         Ok(())
@@ -236,9 +250,13 @@ impl Store {
         }
     }
 
-    fn decode<V: DeserializeOwned>(&self, key: &[u8], row: &[u8]) -> Result<V> {
+    fn decode<V: DeserializeOwned>(&self, table: &Table<V>, key: &[u8], row: &[u8]) -> Result<V> {
         let config = bincode::config::standard().with_limit::<MAX_ROW_BYTES>();
-        let decoded = checked(key, row).and_then(|value| bincode::serde::decode_from_slice(value, config).ok());
+        let decoded = checked(key, row).and_then(|value| {
+            let value =
+                if table.is_compressed { Cow::Owned(blob::decompress(value, MAX_ROW_BYTES)?) } else { value.into() };
+            bincode::serde::decode_from_slice(&value, config).ok()
+        });
         decoded.map(|(value, _)| value).ok_or_else(|| self.damaged("a state row fails its checksum"))
     }
 }

@@ -8,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Layout, Log, Purge, Store};
 use crate::{Hash, Result, Timestamp, TransactionKind};
 
-/// The format of every transaction that needs no newer one. Stored transactions have it, so it never rises.
+/// The oldest format of transaction that is read.
 pub const OLDEST_FORMAT: u32 = 5;
-/// The newest format of transaction that this release reads. It is written only where an event needs it, so that
-/// devices which have not upgraded keep working for as long as they can.
+/// The format of the transactions that this release writes to a vault.
 pub const NEWEST_FORMAT: u32 = 6;
 
 /// The events of one log, and how they change its state tables.
@@ -35,6 +34,16 @@ pub trait Event: Clone {
 
     /// The content blobs that this event names.
     fn blobs(&self) -> Vec<Hash>;
+
+    /// Each blob of `events`, with one that it may share much with. That is in `log`, or earlier in this list.
+    fn likes(_log: &Log<Self>, events: &[Self]) -> Result<Vec<(Hash, Option<Hash>)>> {
+        Ok(events.iter().flat_map(Self::blobs).map(|blob| (blob, None)).collect())
+    }
+
+    /// An earlier transaction whose events say much that these repeat.
+    fn earlier_like(_events: &[Self]) -> Option<Hash> {
+        None
+    }
 
     /// Lets the names of those blobs be changed. Only a log that can be purged needs it.
     fn blobs_mut(&mut self) -> Vec<&mut Hash> {

@@ -95,6 +95,9 @@ fn without_link_markup(text: &str) -> String {
 pub fn align(old: &[Piece], new: &[Piece]) -> Vec<Match> {
     let keys = |pieces: &[Piece]| pieces.iter().map(match_key).collect::<Vec<_>>();
     let mut matches = match_equal(&keys(old), &keys(new));
+    if matches.iter().filter(|found| matches!(found, Match::Kept { .. })).count() == old.len() {
+        return matches;
+    }
 
     // A gap is a stretch between two blocks that stayed put, named by how many such blocks come before it.
     let (mut kept, mut anchors, mut new_left) = (HashSet::new(), Vec::new(), Vec::new());

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use comrak::nodes::NodeValue;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::markdown::{self, Arena};
-use super::{FrontMatter, blocks, citations, fields, footer, links};
+use super::{FrontMatter, blocks, bookkeeping, citations, fields, footer, links};
 use crate::events::{Block, BlockId, BlockKind, Capture, Evidence, Fields, Link, Revision};
 use crate::text::{Lines, shorten};
 use crate::{Hash, Result};
@@ -101,18 +101,21 @@ impl Document {
     }
 
     pub fn of(revision: &Revision, text: &str) -> Self {
-        Self { front: FrontMatter::read(text).0, pieces: pieces(revision, text) }
+        let mut front = FrontMatter::read(text).0;
+        bookkeeping::restore(&mut front, &revision.fields);
+        Self { front, pieces: pieces(revision, text) }
     }
 
-    /// Writes the page out, with `evidence` in its front matter and its footer.
+    /// Writes the page out, to stand at `path` with `evidence` in its footer.
     pub fn compose<'a>(
         &mut self,
+        path: &str,
         evidence: &[Evidence],
         snapshot_of: impl Fn(&Evidence) -> Option<&'a Capture>,
     ) -> (String, Revision) {
         self.write_front_blocks();
-        self.write_evidence(evidence);
-        let mut text = self.front.render();
+        bookkeeping::list_evidence(&mut self.front, &[]);
+        let mut text = bookkeeping::shown(&self.front).render();
         let (mut body_blocks, mut above, mut cited) = (Vec::new(), None, HashSet::new());
         for piece in self.pieces.iter().filter(|piece| !piece.kind.is_front_matter()) {
             match above {
@@ -129,7 +132,7 @@ impl Document {
         text.extend(above.map(|_| '\n'));
         if !evidence.is_empty() {
             let items = evidence.iter().map(|item| (item, snapshot_of(item), cited.contains(&*item.id)));
-            text.extend(["\n", &footer::render(&items.collect::<Vec<_>>())]);
+            text.extend(["\n", &footer::render(path, &items.collect::<Vec<_>>())]);
         }
 
         // The body's blocks are the pieces, however Markdown would cut the joined text.
@@ -140,6 +143,8 @@ impl Document {
             known.get(&(piece.kind, piece.text.as_str())).map(|known| known.block(block.span()))
         });
         revision.blocks = front_blocks.chain(body_blocks).collect();
+        revision.fields.evidence = evidence.to_vec();
+        bookkeeping::keep(&self.front, &mut revision.fields);
         (text, revision)
     }
 
@@ -153,21 +158,6 @@ impl Document {
                 let is_list = matches!(kind, BlockKind::Tag | BlockKind::Alias);
                 self.front.set(key, wanted.last().map(|last| if is_list { json!(wanted) } else { json!(last) }));
             }
-        }
-    }
-
-    /// Lore's `lore.evidence` and OKF's `sources`, where entries that are not ours stay.
-    fn write_evidence(&mut self, evidence: &[Evidence]) {
-        self.front.set("lore.evidence", (!evidence.is_empty()).then(|| json!(evidence)));
-        let mut sources = match self.front.get("sources") {
-            Some(Value::Array(entries)) => entries.clone(),
-            other => other.into_iter().cloned().collect(),
-        };
-        let count = sources.len();
-        sources.retain(|entry| !entry["resource"].as_str().is_some_and(|uri| uri.starts_with("lore://")));
-        if sources.len() < count || !evidence.is_empty() {
-            sources.extend(evidence.iter().map(|item| json!({"id": item.id, "resource": item.uri()})));
-            self.front.set("sources", (!sources.is_empty()).then(|| sources.into()));
         }
     }
 }
@@ -196,7 +186,11 @@ fn front_texts(fields: &Fields, kind: BlockKind) -> Vec<&str> {
 }
 
 fn outline(text: &str, front: &FrontMatter, body: &str) -> Revision {
+    let front = &*front.with_logseq_properties(body);
     let mut fields = fields::read(front);
+    if front.get("lore.evidence").is_none() {
+        fields.evidence = footer::evidence_in(body);
+    }
     let mut found = Vec::new();
     for (kind, key) in FRONT_BLOCKS {
         let entry = front.span(key);
@@ -268,7 +262,7 @@ mod tests {
 
     #[test]
     fn composing_what_was_read_changes_no_byte() {
-        assert_eq!(Document::parse(PAGE).compose(&[], |_| None).0, PAGE);
+        assert_eq!(Document::parse(PAGE).compose("wiki/birds.md", &[], |_| None).0, PAGE);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Front matter as top-level entries that keep their exact text until they are set.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -75,6 +76,26 @@ impl FrontMatter {
         lines.any(|line| line.split_once(':').is_some_and(|(key, _)| keys.contains(&key))).then(|| Self::read(text).0)
     }
 
+    /// With the properties that Logseq writes as `key:: value` at the top of `body`. They are only for reading.
+    pub fn with_logseq_properties(&self, body: &str) -> Cow<'_, Self> {
+        let mut front = Cow::Borrowed(self);
+        let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
+        let properties = body
+            .trim_start()
+            .lines()
+            .map_while(|line| line.trim_start_matches(['-', ' ']).split_once(":: ").filter(|(key, _)| is_key(key)));
+        for (key, value) in properties {
+            let names = || value.split(',').map(|name| name.trim().trim_matches(['#', '[', ']'])).collect();
+            let (key, value): (_, Value) = match key {
+                "tags" => (key, names()),
+                "alias" => ("aliases", names()),
+                _ => (key, value.trim().into()),
+            };
+            front.to_mut().values.entry(key).or_insert(value);
+        }
+        front
+    }
+
     pub fn values(&self) -> &Map<String, Value> {
         &self.values
     }
@@ -148,8 +169,27 @@ impl FrontMatter {
         self.set("lore", (!lore.is_empty()).then(|| lore.into()));
     }
 
+    pub(super) fn put_on_one_line(&mut self, key: &str) {
+        if let Some(value) = self.get(key).cloned() {
+            let raw = format!("{key}: {}\n", yaml::write_on_one_line(&value));
+            self.put(key, Some((YamlEntry { key: Some(key.into()), raw, span: 0..0 }, value)));
+        }
+    }
+
+    /// Replaces a string that is the value of `key`, or an item of it, and keeps the rest of the entry's text.
+    pub(super) fn replace_value(&mut self, key: &str, old: &str, new: &str) {
+        let (Some(entry), Some(mut value)) = (self.entry(key), self.get(key).cloned()) else { return };
+        match &mut value {
+            Value::Array(items) => items.iter_mut().filter(|item| *item == old).for_each(|item| *item = new.into()),
+            one => *one = new.into(),
+        }
+        let edited = YamlEntry { raw: entry.raw.replace(old, new), ..entry.clone() };
+        let is_right = edited.read_alone().is_some_and(|(_, read)| read == value);
+        self.put(key, Some((if is_right { edited } else { YamlEntry::new(key, &value) }, value)));
+    }
+
     /// Gives `key` the value that it has in `other`, with its exact text if it is a top-level key.
-    pub(crate) fn copy(&mut self, key: &str, other: &Self) {
+    pub fn copy(&mut self, key: &str, other: &Self) {
         match other.entry(key).zip(other.values.get(key)) {
             Some((entry, value)) => self.put(key, Some((entry.clone(), value.clone()))),
             None => self.set(key, other.get(key).cloned()),

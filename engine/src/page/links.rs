@@ -34,15 +34,40 @@ fn is_absolute(url: &str) -> bool {
 }
 
 /// The distinct local links under `root`, in order of appearance, and then those of the properties.
-pub(super) fn collect(root: Node, front: &FrontMatter) -> Vec<Link> {
+pub fn collect(root: Node, front: &FrontMatter) -> Vec<Link> {
     let mut seen = BTreeSet::new();
-    let values =
-        front.values().values().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
     root.descendants()
         .filter_map(|node| link_of(&node.data().value))
-        .chain(values.filter_map(|value| property_link(value.as_str()?)))
+        .chain(in_properties(front).map(|(.., link)| link))
         .filter(|link| !link.target.starts_with('#') && seen.insert(link.clone()))
         .collect()
+}
+
+/// Each link of the front matter, after its key and its text.
+fn in_properties(front: &FrontMatter) -> impl Iterator<Item = (&str, &str, Link)> {
+    front.values().iter().flat_map(|(key, value)| {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().filter_map(move |item| Some((key.as_str(), item.as_str()?, property_link(item.as_str()?)?)))
+    })
+}
+
+/// Gives each link of the front matter the target that `retarget` returns. Returns whether any changed.
+pub fn retarget_properties(
+    front: &mut FrontMatter,
+    mut retarget: impl FnMut(&Link) -> crate::Result<Option<Retarget>>,
+) -> crate::Result<bool> {
+    let mut has_changed = false;
+    // These keys are blocks, which keep their words.
+    let is_block = |key: &str| ["title", "description", "tags", "aliases"].contains(&key);
+    for (key, old, link) in in_properties(&front.clone()).filter(|(key, ..)| !is_block(key)) {
+        let mut target = retarget(&link)?;
+        let new = rewrite(old, false, |_| target.take());
+        if new != old {
+            front.replace_value(key, old, &new);
+            has_changed = true;
+        }
+    }
+    Ok(has_changed)
 }
 
 /// Obsidian takes a property for a link if that is all of its value.

@@ -6,6 +6,7 @@ mod abridge;
 mod align;
 pub mod answer;
 mod blocks;
+pub mod bookkeeping;
 pub mod citations;
 mod document;
 mod evidence;
@@ -14,6 +15,7 @@ pub mod footer;
 mod front_matter;
 mod hidden;
 pub mod links;
+mod listing;
 mod literal;
 pub mod markdown;
 mod portable;
@@ -31,9 +33,13 @@ pub use footer::evidence_uri;
 pub use front_matter::FrontMatter;
 pub use hidden::{BLANK, blanked, without_hidden};
 pub use links::link_of;
+pub use listing::is_generated_listing;
 pub use literal::{literal, quotable};
 pub use portable::{label_of, portable};
 pub use standard::standard;
+
+/// The heading under which a source's page lists the notes that its author linked to.
+pub const LINKED_NOTES: &str = "Linked notes";
 
 /// The largest page that lore reads or writes.
 pub const MAX_PAGE_BYTES: usize = 16 << 20;

@@ -1,8 +1,8 @@
 //! A page as any OKF reader takes it: valid front matter with a type, and standard Markdown links.
 
 use super::links::{self, Retarget};
-use super::{Document, FrontMatter};
-use crate::events::{BlockKind, Link, Syntax};
+use super::{Document, bookkeeping, footer};
+use crate::events::{BlockKind, Fields, Link, Syntax};
 use crate::text::names;
 
 /// `locate` gives the vault path that a link on the page at `path` leads to, if it leads anywhere.
@@ -10,10 +10,12 @@ use crate::text::names;
 pub fn standard(
     path: &str,
     text: &str,
+    fields: &Fields,
     public: impl Fn(&str) -> String,
     mut locate: impl FnMut(&Link) -> Option<String>,
 ) -> String {
-    let (mut front, body) = FrontMatter::read(text);
+    let text = &*footer::with_uris(text);
+    let (mut front, body) = bookkeeping::in_full(text, fields);
     front.mend();
     if front.string("type").is_none() {
         front.set("type", Some("note".into()));

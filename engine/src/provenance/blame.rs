@@ -1,8 +1,9 @@
 //! Who wrote each block, and on what evidence.
 
-use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::events::{BlockId, BlockKind, Evidence, by_block};
+use crate::events::{BlockId, BlockKind, Evidence, Quote, by_block};
 use crate::page::{Document, Listed};
 use crate::settle::History;
 use crate::state::{Liveness, Page};
@@ -26,12 +27,17 @@ pub fn blame(log: &VaultLog, page: &Page) -> Result<Vec<Blame>> {
     let Some(revision) = &page.revision else { return Ok(Vec::new()) };
     let (text, history) = (log.text(revision.text)?, History::load(log, &Liveness::now(log), page.id)?);
     let (lines, supports, listed) = (Lines::of(&text), by_block(&page.supports), Listed::of(&page.supports));
-    let mut blames = Vec::new();
+    let by_place: HashMap<_, _> = listed.evidence.iter().map(|item| (item.place(), item)).collect();
+    let (mut blames, mut texts) = (Vec::new(), HashMap::new());
     for (block, piece) in revision.blocks.iter().zip(Document::of(revision, &text).pieces) {
         let grounds = supports.get(&block.id).into_iter().flatten().map(|support| &support.ground);
-        let is_quoted = |item: &&Evidence| {
-            grounds.clone().filter_map(|ground| ground.quote()).any(|quote| quote.evidence.place() == item.place())
-        };
+        let mut evidence = Vec::new();
+        for quote in grounds.clone().filter_map(|ground| ground.quote()) {
+            if let Some(item) = by_place.get(&quote.evidence.place()) {
+                evidence.push(narrowed(log, item, quote, &mut texts)?);
+            }
+        }
+        evidence.dedup();
         blames.push(Blame {
             id: block.id,
             kind: block.kind,
@@ -44,9 +50,26 @@ pub fn blame(log: &VaultLog, page: &Page) -> Result<Vec<Blame>> {
                 .filter_map(|ground| ground.source())
                 .cloned()
                 .collect(),
-            evidence: listed.evidence.iter().filter(is_quoted).cloned().collect(),
+            evidence,
         });
     }
     blames.sort_by_key(|blame| blame.lines.first);
     Ok(blames)
+}
+
+/// `item` with the very lines of `quote`.
+fn narrowed(
+    log: &VaultLog,
+    item: &Evidence,
+    quote: &Quote,
+    texts: &mut HashMap<Hash, (Lines, String)>,
+) -> Result<Evidence> {
+    let source = quote.span.map(|_| log.source(&item.source_id)).transpose()?.flatten();
+    let hash = source.and_then(|source| source.snapshot(&item.snapshot_id)?.text);
+    let Some(hash) = hash else { return Ok(item.clone()) };
+    let (lines, text) = match texts.entry(hash) {
+        Entry::Occupied(read) => read.into_mut(),
+        Entry::Vacant(unread) => unread.insert(log.text(hash).map(|text| (Lines::of(&text), text))?),
+    };
+    Ok(Evidence { id: item.id.clone(), ..quote.narrowed(text, lines) })
 }

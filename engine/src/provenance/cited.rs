@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::events::{Action, BlockId, Evidence, Ground, PageId, Quote, Support, VaultEvent, by_block};
+use crate::events::{Action, BlockId, Evidence, Ground, PageId, Quote, Support, by_block};
 use crate::settle::History;
 use crate::state::{Liveness, Page};
 use crate::text::{Lines, Locator, quote_at};
@@ -60,12 +60,13 @@ pub fn answering_blocks(log: &VaultLog, page: &Page) -> Result<HashSet<BlockId>>
 /// The source page that an earlier run made for `source`, wherever it has moved to.
 pub fn page_of_source(log: &VaultLog, source: &SourceId) -> Result<Option<Page>> {
     for id in log.pages_ever_fed_by(source)? {
-        let (page, first) =
-            (log.known_page(id)?, log.revisions(id)?.first().map(|first| log.page_event(first)).transpose()?);
-        if let Some(VaultEvent::PageWritten(write)) = first
-            && write.source.as_deref() == Some(source)
-            && write.outcome.revision.is_some_and(|made| made.fields.page_type == Some(PageType::Source))
-            && page.revision.is_some()
+        let Some(first) = log.revisions(id)?.into_iter().next().filter(|first| first.is_by(source)) else { continue };
+        let page = log.known_page(id)?;
+        let Some(now) = &page.revision else { continue };
+        // Only for a page that has been moved or given another type need its first write be read.
+        let is_plainly_so = now.fields.page_type == Some(PageType::Source) && page.path.starts_with("wiki/sources/");
+        if is_plainly_so
+            || log.outcome(&first)?.revision.is_some_and(|made| made.fields.page_type == Some(PageType::Source))
         {
             return Ok(Some(page));
         }

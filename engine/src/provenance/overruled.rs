@@ -10,7 +10,7 @@ use crate::{PageType, Result, TransactionKind, VaultLog};
 /// The quotes that `page` once gave, and that a later write took off it. A source's own next edition does not count.
 pub fn overruled_by(log: &VaultLog, page: &Page) -> Result<Vec<Quote>> {
     let is_current = page.listing().is_some_and(|listing| listing.is_current());
-    if !may_have_lost_blocks(log, page)? {
+    if !may_have_lost_blocks(log, page, is_current)? {
         return Ok(Vec::new());
     }
     let history = History::load(log, &Liveness::now(log), page.id)?;
@@ -22,7 +22,14 @@ pub fn overruled_by(log: &VaultLog, page: &Page) -> Result<Vec<Quote>> {
             .map(|block| block.id)
             .collect::<Vec<_>>()
     };
-    let ever_shown: HashSet<BlockId> = history.writes.iter().flat_map(|write| content(write.blocks())).collect();
+    if !live().flat_map(|write| &write.supports).any(|support| support.ground.quote().is_some()) {
+        return Ok(Vec::new());
+    }
+    let mut ever_shown = HashSet::new();
+    for write in &history.writes {
+        let added = write.added_blocks()?.into_iter();
+        ever_shown.extend(added.filter(|(_, kind)| kind.is_content() && !kind.is_front_matter()).map(|(id, _)| id));
+    }
     let mut removals: Vec<(&PageWrite, HashSet<BlockId>)> =
         live().map(|write| (write, write.removed().collect())).collect();
     // To delete a page that only gathers quotes says that the page is not wanted, and nothing of the quotes.
@@ -47,8 +54,12 @@ pub fn overruled_by(log: &VaultLog, page: &Page) -> Result<Vec<Quote>> {
             .filter_map(|support| support.ground.quote().filter(|_| support.ground.keeps_alive()))
             .collect();
     let mut overruled = Vec::new();
-    // A saved answer only repeats what stands elsewhere.
-    for support in live().filter(|write| write.action != Action::Answer).flat_map(|write| &write.supports) {
+    // A saved answer or a summary only repeats what stands elsewhere, and a model overrules nothing.
+    removals.retain(|(write, _)| write.action != Action::Synthesize);
+    for support in live()
+        .filter(|write| !matches!(write.action, Action::Answer | Action::Synthesize))
+        .flat_map(|write| &write.supports)
+    {
         let Ground::Quote(quote) = &support.ground else { continue };
         let takes_it_off = |(write, removed): &(&PageWrite, HashSet<BlockId>)| {
             let is_own_edition = write.source.as_ref() == Some(&quote.evidence.source_id)
@@ -69,12 +80,18 @@ pub fn overruled_by(log: &VaultLog, page: &Page) -> Result<Vec<Quote>> {
 }
 
 /// Most pages have only been added to, and their history need not be read.
-fn may_have_lost_blocks(log: &VaultLog, page: &Page) -> Result<bool> {
-    for revision in log.revisions(page.id)?.iter().skip(1) {
+fn may_have_lost_blocks(log: &VaultLog, page: &Page, is_current: bool) -> Result<bool> {
+    let has_kin = log.with_kin([page.id])?.len() > 1;
+    for revision in log.revisions(page.id)?.iter().skip(1).filter(|it| it.removes || !is_current || has_kin) {
         let kind = log.entry(revision.at.id)?.kind;
         if !matches!(
             kind,
-            TransactionKind::Ingest | TransactionKind::Weave | TransactionKind::Remember | TransactionKind::Ask
+            TransactionKind::Ingest
+                | TransactionKind::Weave
+                | TransactionKind::Remember
+                | TransactionKind::Ask
+                | TransactionKind::Tidy
+                | TransactionKind::Grow
         ) {
             return Ok(true);
         }

@@ -27,6 +27,7 @@ const MAX_PROSE_BYTES: usize = 18;
 const REFLOWED_BREAKS: u32 = 2;
 /// What every compiled page says. Purging it would stop them from being written.
 const OWN_WORDS: &str = "schema_version quote_sha256 snapshot_id source_id lore://source/src_ /snapshot/snp_ timestamp \
+    ../../raw/sources/src_ /snapshots/snp_ /content.md /content.txt \
     generated resource description ## evidence confidence superseded_by supersedes merge_key synthesis playbook decision analysis";
 const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const PATH: &AsciiSet =

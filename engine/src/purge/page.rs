@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::events::{Block, BlockId, BlockKind, Ground, Outcome, PageId, Revision, VaultEvent};
 use crate::log::{Masks, Role};
-use crate::page::{Document, heading_level};
+use crate::page::{Document, footer, heading_level};
 use crate::settle::History;
 use crate::state::Liveness;
 use crate::{Hash, Result, SourceId, VaultLog};
@@ -160,10 +160,5 @@ fn links_within<'a>(
 
 /// A footer gives the source's title as the label of each link to it.
 fn footer_labels(text: &str, source: &SourceId) -> Vec<Range<usize>> {
-    let ends = places(text, &format!("](lore://source/{source}/")).into_iter().map(|link| link.start);
-    let label = |end: usize| {
-        let line = text[..end].rfind('\n').map_or(0, |at| at + 1);
-        Some(line + text[line..end].find(" [")? + 2..end)
-    };
-    ends.filter_map(label).collect()
+    footer::find(text).0.into_iter().filter(|link| link.source == &**source).map(|link| link.label).collect()
 }

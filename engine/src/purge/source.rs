@@ -1,6 +1,7 @@
 //! Finds all that a source alone gave: its snapshots, its name, and its words in every revision of every page.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Range;
 
 use super::page::Taken;
 use crate::events::{Capture, PageId, VaultEvent};
@@ -132,12 +133,19 @@ impl Planner<'_> {
                 Some((_, taken)) => taken.contains(&(text.role, text.value.into())),
             };
             if is_taken {
-                // A page stays in its folder.
-                let start = text.value.rfind('/').filter(|_| text.role == Role::Path).map_or(0, |slash| slash + 1);
-                ranges.push(text.place(start..text.value.len()));
+                ranges.extend(own_parts(text.value, text.role).into_iter().map(|part| text.place(part)));
             }
         }
         self.masks.add(name, ranges);
         Ok(())
     }
+}
+
+/// What of a string names the source. A page stays in its folder, unless that is named after the source's own.
+fn own_parts(value: &str, role: Role) -> Vec<Range<usize>> {
+    let starts = value.match_indices('/').map(|(slash, _)| slash + 1).filter(|_| role == Role::Path);
+    let mut starts: Vec<usize> = [0].into_iter().chain(starts).collect();
+    starts.drain(..if role == Role::Path && value.starts_with("wiki/sources/") { 2 } else { starts.len() - 1 });
+    let ends = starts.iter().skip(1).map(|next| next - 1).chain([value.len()]);
+    starts.iter().zip(ends).map(|(start, end)| *start..end).collect()
 }

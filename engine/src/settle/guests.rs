@@ -15,11 +15,10 @@ pub(super) fn take_in(history: &History, blocks: Vec<Showing>) -> Result<Vec<Sho
     let with_content: HashSet<PageId> =
         blocks.iter().filter(|block| block.piece.kind.is_content()).map(birthplace).collect();
     let title = names::fold(&own_title(history, &blocks));
-    let own_writes = history.writes.iter().filter(|write| write.page() == history.page);
-    let mut has_description = own_writes.into_iter().any(|write| {
-        let is_added = |id| write.event.added.iter().any(|added| added.block == id);
-        write.blocks().iter().any(|block| block.kind == BlockKind::Description && is_added(block.id))
-    });
+    let mut has_description = false;
+    for write in history.writes.iter().filter(|write| write.page() == history.page) {
+        has_description |= write.added_blocks()?.iter().any(|(_, kind)| *kind == BlockKind::Description);
+    }
 
     let (mut fitted, mut descriptions, mut sections) = (Vec::new(), Vec::new(), HashMap::<PageId, String>::new());
     for mut block in blocks {
@@ -44,7 +43,7 @@ pub(super) fn take_in(history: &History, blocks: Vec<Showing>) -> Result<Vec<Sho
         }
         let adder = &history.writes[history.adders[&block.piece.id]];
         let was_description = block.piece.kind == BlockKind::Paragraph
-            && adder.blocks().iter().take_while(|at| at.kind.is_front_matter()).any(|at| at.id == block.piece.id);
+            && adder.blocks()?.iter().take_while(|at| at.kind.is_front_matter()).any(|at| at.id == block.piece.id);
         if was_description { descriptions.push(block) } else { fitted.push(block) }
     }
     for description in descriptions {

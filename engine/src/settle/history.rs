@@ -3,9 +3,10 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use crate::events::{Action, BlockId, Evidence, PageId, PageWrite, Support, VaultEvent};
+use crate::events::{Action, Block, BlockId, BlockKind, PageId, PageWrite, Revision, Support};
 use crate::log::Position;
 use crate::page::{Document, Piece, match_key};
+use crate::state::steps::{Appended, Step};
 use crate::state::{Family, Liveness, RevisionRef, bare, key};
 use crate::{Hash, Result, SourceId, VaultLog};
 
@@ -14,7 +15,7 @@ pub struct History<'a> {
     pub(super) page: PageId,
     pub family: Family,
     /// The writes are in the agreed order. Other modules name a write by its index here.
-    pub writes: Vec<Write>,
+    pub writes: Vec<Write<'a>>,
     /// The page's own revisions.
     revisions: Vec<RevisionRef>,
     bases: HashMap<Hash, Vec<Hash>>,
@@ -27,9 +28,17 @@ pub struct History<'a> {
     pub inputs: Hash,
 }
 
-pub struct Write {
+pub struct Write<'a> {
+    log: &'a VaultLog,
     pub at: Position,
+    /// Its revision may lack all but its hashes and its type. [`Write::revision`] gives the whole.
     pub event: PageWrite,
+    /// Where the whole event is, unless `event` is that.
+    elsewhere: Option<RevisionRef>,
+    whole: OnceCell<Option<Revision>>,
+    pub(super) appended: Option<Appended>,
+    /// The last of the writes that follow it by only appending. The page after that has its blocks as it left them.
+    pub(super) last_of_run: usize,
     /// Whether its drops, moves, restatements and fields count.
     pub live: bool,
     /// What it adds to the digest of its page.
@@ -42,7 +51,7 @@ pub struct Write {
     blocks: OnceCell<HashSet<BlockId>>,
 }
 
-impl Write {
+impl<'a> Write<'a> {
     pub(crate) fn page(&self) -> PageId {
         self.event.outcome.page
     }
@@ -55,20 +64,35 @@ impl Write {
         self.event.outcome.revision.is_none()
     }
 
-    pub fn blocks(&self) -> &[crate::events::Block] {
-        self.event.outcome.revision.as_ref().map_or(&[], |revision| &revision.blocks)
+    pub fn revision(&self) -> Result<Option<&Revision>> {
+        let Some(elsewhere) = &self.elsewhere else { return Ok(self.event.outcome.revision.as_ref()) };
+        if self.whole.get().is_none() {
+            _ = self.whole.set(self.log.outcome(elsewhere)?.revision);
+        }
+        Ok(self.whole.get().and_then(Option::as_ref))
     }
 
-    /// Whether the page held `block` just after this write.
-    pub(super) fn shows(&self, block: BlockId) -> bool {
-        self.blocks.get_or_init(|| self.blocks().iter().map(|block| block.id).collect()).contains(&block)
+    pub fn blocks(&self) -> Result<&[Block]> {
+        Ok(self.revision()?.map_or(&[], |revision| &revision.blocks))
     }
 
-    pub(super) fn evidence(&self) -> &[Evidence] {
-        self.event.outcome.revision.as_ref().map_or(&[], |revision| &revision.fields.evidence)
+    /// The blocks that the page held just after this write.
+    pub(super) fn shown(&self) -> Result<&HashSet<BlockId>> {
+        let blocks = self.blocks()?;
+        Ok(self.blocks.get_or_init(|| blocks.iter().map(|block| block.id).collect()))
     }
 
-    fn judge(at: Position, event: PageWrite, liveness: &Liveness) -> Result<Self> {
+    /// The id and the kind of each block that it added.
+    pub(crate) fn added_blocks(&self) -> Result<Vec<(BlockId, BlockKind)>> {
+        if let Some(appended) = &self.appended {
+            return Ok(appended.blocks.clone());
+        }
+        let added: HashSet<BlockId> = self.event.added.iter().map(|added| added.block).collect();
+        let blocks = if added.is_empty() { &[] } else { self.blocks()? };
+        Ok(blocks.iter().filter(|block| added.contains(&block.id)).map(|block| (block.id, block.kind)).collect())
+    }
+
+    fn judge(log: &'a VaultLog, at: Position, event: PageWrite, liveness: &Liveness) -> Result<Self> {
         let undone = liveness.is_undone(at.id)?;
         let mut withdrawn = BTreeSet::new();
         if let Some(source) = &event.source
@@ -95,8 +119,13 @@ impl Write {
             (true, false) => Hash::of([at.id.as_ref(), Vec::from_iter(withdrawn).join("\0").as_bytes()].concat()),
         };
         Ok(Self {
+            log,
             at,
             event,
+            elsewhere: None,
+            whole: OnceCell::new(),
+            appended: None,
+            last_of_run: 0,
             live,
             share,
             live_supports,
@@ -115,12 +144,16 @@ impl<'a> History<'a> {
         for member in &family.pages {
             let revisions = log.revisions(*member)?;
             for (n, reference) in revisions.iter().enumerate() {
-                let event = log.page_event(reference)?;
-                let base = event.outcome().map_or(&[][..], |outcome| &outcome.base);
+                let step = log.step(*member, reference)?;
+                let base = match &step {
+                    Step::Settled(base) => base,
+                    Step::Written { write, .. } => &write.outcome.base,
+                };
                 is_linear &= n == 0 || base.contains(&revisions[n - 1].at.id);
                 bases.entry(reference.at.id).or_default().extend(base);
-                if let VaultEvent::PageWritten(event) = event {
-                    writes.push(Write::judge(reference.at, *event, liveness)?);
+                if let Step::Written { write, is_whole, appended } = step {
+                    let elsewhere = (!is_whole).then_some(*reference);
+                    writes.push(Write { elsewhere, appended, ..Write::judge(log, reference.at, *write, liveness)? });
                 }
             }
             if family.pages.len() > 1 {
@@ -131,6 +164,14 @@ impl<'a> History<'a> {
             }
         }
         writes.sort_by_key(|write| write.at);
+        for index in (0..writes.len()).rev() {
+            let only_appends = |next: &&Write| {
+                let own = &writes[index];
+                next.appended.is_some() && next.page() == own.page() && next.event.outcome.base == [own.at.id]
+            };
+            writes[index].last_of_run =
+                writes.get(index + 1).filter(only_appends).map_or(index, |next| next.last_of_run);
+        }
         let mut adders = HashMap::new();
         for (index, write) in writes.iter().enumerate() {
             adders.extend(write.event.added.iter().map(|added| (added.block, index)));
@@ -218,7 +259,7 @@ impl<'a> History<'a> {
         for write in self.writes.iter().filter(|write| write.live && counts(&write.event)) {
             for block in write.event.removed() {
                 let Some(adder) = self.adders.get(&block) else { continue };
-                removed.extend(self.down_to(*adder, block)?.last().map(match_key));
+                removed.extend(self.piece(*adder, block)?.map(match_key));
             }
         }
         Ok(removed)
@@ -267,11 +308,11 @@ impl<'a> History<'a> {
     }
 
     fn indexed(&self, write: usize) -> Result<&(Document, HashMap<BlockId, usize>)> {
-        let Write { document, event, .. } = &self.writes[write];
+        let Write { document, .. } = &self.writes[write];
         if let Some(known) = document.get() {
             return Ok(known);
         }
-        let read = match &event.outcome.revision {
+        let read = match self.writes[write].revision()? {
             Some(revision) => Document::of(revision, &self.log.text(revision.text)?),
             None => Document::default(),
         };
@@ -284,9 +325,26 @@ impl<'a> History<'a> {
         Ok(&self.indexed(write)?.0)
     }
 
+    /// A block as a write left it.
+    pub(super) fn piece(&self, write: usize, block: BlockId) -> Result<Option<&Piece>> {
+        Ok(self.down_to(self.writes[write].last_of_run, block)?.last())
+    }
+
     /// The pieces of the page just after a write, from its top down to `block`.
     pub(crate) fn down_to(&self, write: usize, block: BlockId) -> Result<&[Piece]> {
         let (document, places) = self.indexed(write)?;
         Ok(places.get(&block).map_or(&[], |place| &document.pieces[..=*place]))
     }
+}
+
+/// The match keys of the blocks that anyone but `source` has dropped from `page`, or reworded there.
+pub fn removed_by_others(log: &VaultLog, page: PageId, source: &SourceId) -> Result<HashSet<String>> {
+    let mut may_have = false;
+    for member in log.with_kin([page])? {
+        may_have |= log.revisions(member)?.iter().any(|revision| revision.removes && !revision.is_by(source));
+    }
+    if !may_have {
+        return Ok(HashSet::new());
+    }
+    History::load(log, &Liveness::now(log), page)?.removed_by(|write| write.source.as_ref() != Some(source))
 }

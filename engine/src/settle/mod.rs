@@ -12,7 +12,7 @@ mod tidy;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-pub use history::History;
+pub use history::{History, removed_by_others};
 pub use render::compose;
 
 use crate::events::{Outcome, PageId, Settlement, VaultEvent};

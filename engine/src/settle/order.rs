@@ -3,16 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use super::History;
+use crate::Result;
 use crate::events::{Action, BlockId, BlockKind};
 use crate::log::Position;
 
 /// Replays where each write put its blocks. Hidden blocks keep their places, so that they can come back.
-pub(super) fn all_blocks(history: &History) -> Vec<(BlockId, BlockKind)> {
-    [ordered(history, true), ordered(history, false)].concat()
+pub(super) fn all_blocks(history: &History) -> Result<Vec<(BlockId, BlockKind)>> {
+    Ok([ordered(history, true)?, ordered(history, false)?].concat())
 }
 
 /// The front matter and the body are ordered apart.
-fn ordered(history: &History, front_matter: bool) -> Vec<(BlockId, BlockKind)> {
+fn ordered(history: &History, front_matter: bool) -> Result<Vec<(BlockId, BlockKind)>> {
     let mut order: Vec<(BlockId, BlockKind)> = Vec::new();
     let mut placed = HashSet::new();
     let mut merges = Vec::from_iter(history.family.merges.values());
@@ -27,17 +28,29 @@ fn ordered(history: &History, front_matter: bool) -> Vec<(BlockId, BlockKind)> {
     };
     for write in &history.writes {
         merge_until(Some(write.at), &mut order);
+        // Most writes of a long page need not have their revisions read.
+        match &write.appended {
+            None if write.event.added.is_empty() && write.event.moved.is_empty() => continue,
+            Some(_) if front_matter => continue,
+            Some(appended) if order.last().is_some_and(|(last, _)| *last == appended.below) => {
+                order.extend(&appended.blocks);
+                placed.extend(appended.blocks.iter().map(|(id, _)| *id));
+                continue;
+            }
+            _ => {}
+        }
+        let shown = write.shown()?;
         let added: HashMap<_, _> = write.event.added.iter().map(|added| (added.block, &added.replaces)).collect();
         let moved: HashSet<_> = write.event.moved.iter().filter(|_| write.live).collect();
         let mut awaiting_successor: HashSet<BlockId> = added.values().copied().flatten().copied().collect();
         order.retain(|(id, _)| !moved.contains(id));
 
         let is_on_its_page =
-            |(id, _): &(BlockId, BlockKind)| history.birthplace(*id) == write.page() || write.shows(*id);
+            |(id, _): &(BlockId, BlockKind)| history.birthplace(*id) == write.page() || shown.contains(id);
         let top = order.iter().position(is_on_its_page).unwrap_or(order.len());
         let (mut above, mut next_free) = (None, Some(top));
         let mut passed = HashSet::new();
-        for block in write.blocks().iter().filter(|block| block.kind.is_front_matter() == front_matter) {
+        for block in write.blocks()?.iter().filter(|block| block.kind.is_front_matter() == front_matter) {
             if added.contains_key(&block.id) || moved.contains(&block.id) {
                 // An append belongs below all that stood above it, even once a reordering of those is taken back.
                 let is_above = |(id, _): &(BlockId, BlockKind)| match write.event.action {
@@ -46,7 +59,7 @@ fn ordered(history: &History, front_matter: bool) -> Vec<(BlockId, BlockKind)> {
                 };
                 let after_above = || order.iter().rposition(is_above).map_or(top, |at| at + 1);
                 let start = next_free.unwrap_or_else(after_above);
-                let hidden = order[start..].iter().take_while(|(id, _)| !write.shows(*id));
+                let hidden = order[start..].iter().take_while(|(id, _)| !shown.contains(id));
                 let replaces = added.get(&block.id).map_or(&[][..], |replaces| replaces);
                 let successor_of =
                     if replaces.is_empty() { None } else { hidden.clone().position(|(id, _)| replaces.contains(id)) };
@@ -71,5 +84,5 @@ fn ordered(history: &History, front_matter: bool) -> Vec<(BlockId, BlockKind)> {
         }
     }
     merge_until(None, &mut order);
-    order
+    Ok(order)
 }

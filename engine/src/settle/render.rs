@@ -23,11 +23,12 @@ pub(super) fn render(log: &VaultLog, history: &History, shown: &Shown, draft: &m
         let gap = n.checked_sub(1).map_or(Ok(None), |above| gap_between(history, &shown.blocks[above], block))?;
         let mut piece = Piece { gap, ..block.piece.clone() };
         let written = &history.writes[block.home];
-        let (evidence, was) = (written.evidence(), &written.event.outcome.path);
+        let (read, was) = (written.last_of_run, &written.event.outcome.path);
+        let evidence = history.writes[read].revision()?.map_or(&[][..], |revision| &revision.fields.evidence);
         let meant = |label: &str| evidence.iter().find(|item| item.id.eq_ignore_ascii_case(label));
         if !piece.kind.is_front_matter() {
             // An ordinary footnote whose definition went would dangle.
-            let home = &history.document(block.home)?.pieces;
+            let home = &history.document(read)?.pieces;
             let was_defined = |label: &str| home.iter().any(|piece| citations::defined(&piece.text) == Some(label));
             let stays = |label: &str| meant(label).is_some() || defined.contains(label) || !was_defined(label);
             let now = |label: &str| match relabelled.get(&(written.page(), label.to_owned())) {
@@ -49,11 +50,17 @@ pub(super) fn render(log: &VaultLog, history: &History, shown: &Shown, draft: &m
         listed.mark(&mut piece, meant);
         pieces.push(piece);
     }
-    compose(log, &mut Document { front: fields::front_matter(history)?, pieces }, &listed, draft)
+    compose(log, &mut Document { front: fields::front_matter(history)?, pieces }, history.path(), &listed, draft)
 }
 
 /// Writes `document` out as a blob of `draft`.
-pub fn compose(log: &VaultLog, document: &mut Document, listed: &Listed, draft: &mut VaultDraft) -> Result<Revision> {
+pub fn compose(
+    log: &VaultLog,
+    document: &mut Document,
+    path: &str,
+    listed: &Listed,
+    draft: &mut VaultDraft,
+) -> Result<Revision> {
     let mut captures = HashMap::new();
     for source in listed.evidence.iter().map(|item| &item.source_id).collect::<BTreeSet<_>>() {
         // This reads even the snapshots that are undone, since this draft may be the one that brings the source back.
@@ -64,8 +71,8 @@ pub fn compose(log: &VaultLog, document: &mut Document, listed: &Listed, draft: 
                 .map(|capture| ((source.clone(), capture.snapshot.clone()), capture)),
         );
     }
-    let (text, revision) =
-        document.compose(&listed.evidence, |item| captures.get(&(item.source_id.clone(), item.snapshot_id.clone())));
+    let (text, revision) = document
+        .compose(path, &listed.evidence, |item| captures.get(&(item.source_id.clone(), item.snapshot_id.clone())));
     if text.len() > MAX_PAGE_BYTES {
         return Err(Error::invalid("the page would be larger than 16 MiB", "Spread its text over several pages"));
     }

@@ -121,9 +121,7 @@ pub(super) fn show(history: &History) -> Result<Shown> {
         let is_rewording = |support: &&Support| matches!(support.ground, Ground::Rewording { .. });
         let rewordings = write.event.supports.iter().filter(is_rewording);
         for support in write.live_supports().filter(|support| !is_rewording(support)).chain(rewordings) {
-            let mut later = history.writes.iter().enumerate().skip(index + 1);
-            if later.any(|(at, later)| later.live && later.event.unlists(support) && history.saw_on_its_page(at, index))
-            {
+            if matches!(support.ground, Ground::Mention(_)) && is_unlisted(history, index, support)? {
                 continue;
             }
             let mut blocks = support.blocks.clone();
@@ -139,7 +137,7 @@ pub(super) fn show(history: &History) -> Result<Shown> {
     }
 
     let mut blocks = Vec::new();
-    for (id, kind) in order::all_blocks(history) {
+    for (id, kind) in order::all_blocks(history)? {
         let Some(&adder) = history.adders.get(&id).filter(|adder| history.belongs(&history.writes[**adder])) else {
             continue;
         };
@@ -150,7 +148,7 @@ pub(super) fn show(history: &History) -> Result<Shown> {
             && !facts.cancels(history, Some(id), adder);
         if (may_stay || !supporters.is_empty()) && !facts.successors.contains_key(&id) {
             let home = facts.restaters.get(&id).copied().unwrap_or(adder);
-            let piece = history.down_to(home, id)?.last().map(|piece| Piece { twins: Vec::new(), ..piece.clone() });
+            let piece = history.piece(home, id)?.map(|piece| Piece { twins: Vec::new(), ..piece.clone() });
             blocks.extend(piece.map(|piece| Showing { piece, home, supporters, section: String::new() }));
         }
     }
@@ -159,19 +157,29 @@ pub(super) fn show(history: &History) -> Result<Shown> {
     } else {
         name_sections(&mut blocks);
     }
-    let mut blocks = join_twins(history, blocks);
+    let mut blocks = join_twins(history, blocks)?;
     supports.extend(hide_rivals(history, &facts, &mut blocks));
     supports.extend(fields::lost_values(history)?);
     let blocks = tidy::structure(history, blocks)?;
 
     // A page that someone left with no content on purpose is still a page.
-    let left_bare =
-        history.writes.iter().rfind(|write| write.live && write.page() == history.page).is_some_and(|last| {
-            !last.is_deletion()
-                && last.event.source.is_none()
-                && !last.blocks().iter().any(|block| block.kind.is_content())
-        });
+    let last = history.writes.iter().rfind(|write| write.live && write.page() == history.page);
+    let left_bare = match last.filter(|last| !last.is_deletion() && last.event.source.is_none()) {
+        Some(last) => !last.blocks()?.iter().any(|block| block.kind.is_content()),
+        None => false,
+    };
     Ok(Shown { exists: left_bare || blocks.iter().any(|block| block.piece.kind.is_content()), blocks, supports })
+}
+
+/// Whether a person has taken a mention, which the write at `index` gave, off the page.
+fn is_unlisted(history: &History, index: usize, mention: &Support) -> Result<bool> {
+    let later = history.writes.iter().enumerate().skip(index + 1);
+    for (at, later) in later.filter(|(_, later)| later.live && later.event.is_by_hand()) {
+        if later.event.unlists(later.revision()?, mention) && history.saw_on_its_page(at, index) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// What stands under the page's own heading is in no section, like what stands above it.
@@ -202,7 +210,7 @@ fn quoted_place<'a>(history: &'a History, block: &Showing) -> Option<[&'a str; 3
 
 /// Equal blocks that were written apart show as one, if they are in one section or quote the same lines. Equal blocks
 /// written together stay two.
-fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
+fn join_twins(history: &History, blocks: Vec<Showing>) -> Result<Vec<Showing>> {
     let (mut joined, mut firsts, mut heading) = (Vec::<Showing>::new(), HashMap::new(), String::new());
     let mut quoted = HashMap::new();
     for block in blocks {
@@ -219,13 +227,14 @@ fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
             *firsts.entry((block.section.clone(), key.clone(), table)).or_insert(same_quote.unwrap_or(joined.len()));
         let first = same_quote.map_or(in_section, |at| at.min(in_section));
         quoted.extend(quoted_place(history, &block).map(|place| ((place, key), first)));
-        let apart = |a: BlockId, b: BlockId| !history.writes[history.adders[&a]].shows(b);
+        let apart =
+            |a: BlockId, b: BlockId| history.writes[history.adders[&a]].shown().map(|shown| !shown.contains(&b));
         match joined.get_mut(first) {
             Some(first)
                 if joins
                     && !loses_substance(&block.piece, &first.piece)
-                    && apart(first.piece.id, block.piece.id)
-                    && apart(block.piece.id, first.piece.id) =>
+                    && apart(first.piece.id, block.piece.id)?
+                    && apart(block.piece.id, first.piece.id)? =>
             {
                 first.piece.twins.push(block.piece.id);
                 first.supporters.extend(block.supporters);
@@ -233,7 +242,7 @@ fn join_twins(history: &History, blocks: Vec<Showing>) -> Vec<Showing> {
             _ => joined.push(block),
         }
     }
-    joined
+    Ok(joined)
 }
 
 /// Where two blocks replace the same one, the later shows and keeps the other on record.

@@ -57,13 +57,25 @@ fn heading_stays(history: &History, heading: &Showing, below: &[Showing]) -> Res
     }
     // A dead heading stays for what was written under it, not for older text that it was put above.
     let ids = || heading.piece.twins.iter().chain([&heading.piece.id]);
-    Ok(under.any(|block| block.supporters.iter().any(|write| ids().any(|id| history.writes[*write].shows(*id)))))
+    for write in under.flat_map(|block| &block.supporters) {
+        let shown = history.writes[*write].shown()?;
+        if ids().any(|id| shown.contains(id)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Whether its own author, or a later hand, left a heading or a table with nothing under it.
 fn was_left_bare(history: &History, block: &Showing) -> Result<bool> {
     let id = block.piece.id;
-    let last = history.writes.iter().rposition(|write| write.live && write.shows(id));
+    let mut last = None;
+    for (index, write) in history.writes.iter().enumerate().rev().filter(|(_, write)| write.live) {
+        if write.shown()?.contains(&id) {
+            last = Some(index);
+            break;
+        }
+    }
     for write in last.into_iter().chain(history.adders.get(&id).copied()).filter(|_| !block.supporters.is_empty()) {
         let next = history.document(write)?.pieces.get(history.down_to(write, id)?.len());
         let is_bare = next.is_none_or(|next| match block.piece.kind {
@@ -88,7 +100,7 @@ fn give_rows_headers(history: &History, blocks: Vec<Showing>) -> Result<Vec<Show
             out.push(block);
             continue;
         }
-        let above = history.writes[block.home].blocks().iter().take_while(|above| above.id != block.piece.id);
+        let above = history.writes[block.home].blocks()?.iter().take_while(|above| above.id != block.piece.id);
         let header = above.filter(|above| above.kind == BlockKind::TableHeader).last().map(|header: &Block| header.id);
         match out.iter().position(|shown| Some(shown.piece.id) == header) {
             Some(at) => {

@@ -75,7 +75,7 @@ impl Merge {
 
 impl VaultLog {
     /// `pages`, and all that were ever merged with one of them.
-    pub(crate) fn with_kin(&self, pages: impl IntoIterator<Item = PageId>) -> Result<BTreeSet<PageId>> {
+    pub fn with_kin(&self, pages: impl IntoIterator<Item = PageId>) -> Result<BTreeSet<PageId>> {
         let (liveness, mut all) = (Liveness::now(self), BTreeSet::new());
         for page in pages {
             if !all.contains(&page) {

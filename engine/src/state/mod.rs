@@ -6,6 +6,7 @@
 mod attachments;
 pub mod device;
 mod following;
+mod heads;
 mod history;
 mod liveness;
 mod merges;
@@ -14,26 +15,31 @@ mod pages;
 mod resolver;
 mod sources;
 mod standing;
+pub(crate) mod steps;
 mod subjects;
 mod wanted;
 
 pub use following::rebased;
+pub use heads::{PageHead, RevisionHead};
 pub use history::Entry;
 pub use liveness::Liveness;
 pub use merges::Family;
 pub use names::{Rank, bare, link_keys, linked_path};
-pub use pages::{Listing, Page, PageHead, RevisionHead, RevisionRef, Totals, standing_after, wiki_share};
+pub use pages::{Listing, Page, RevisionRef, Totals, standing_after, wiki_share};
 pub use resolver::Resolver;
 pub use sources::{Compilation, Source};
 pub use subjects::{IDENTIFIER_TAG, Subject};
 pub use wanted::Wanted;
 
 use crate::Result;
-use crate::events::VaultEvent;
-use crate::log::{Store, Transaction};
+use crate::events::{RENDERER, VaultEvent};
+use crate::log::{OLDEST_FORMAT, Store, Transaction};
 
 pub(crate) fn fold(state: &mut Store, transaction: &Transaction<VaultEvent>) -> Result<()> {
     let position = transaction.position();
+    if transaction.header.format > OLDEST_FORMAT {
+        pages::select_renderer(state, RENDERER)?;
+    }
     for (index, event) in transaction.body.events.iter().enumerate() {
         match event {
             VaultEvent::VaultCreated { renderer } => pages::select_renderer(state, *renderer)?,

@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Liveness, key, names as name_rows, subjects};
-use crate::events::{Block, Fields, FlagId, Ground, Link, Outcome, PageId, Revision, Support, VaultEvent};
+use crate::events::{Block, BlockId, Fields, FlagId, Ground, Outcome, PageId, Revision, Support, VaultEvent};
 use crate::log::{Position, Store, Table};
 use crate::text::names;
 use crate::{Hash, PageType, Result, SourceId, VaultLog};
 
-const PAGES: Table<Page> = Table::new(b'p');
-const PAGE_HEADS: Table<PageHead> = Table::new(b'p');
+const PAGES: Table<Page> = Table::compressed(b'p');
 const REVISIONS: Table<RevisionRef> = Table::new(b'v');
 const LISTINGS: Table<Listing> = Table::new(b'l');
 /// A folder's path and how many pages are anywhere under it, keyed by its parent.
@@ -40,24 +39,6 @@ pub struct Page {
     pub(super) paths: BTreeSet<String>,
     /// The pages that it has ever had a link woven to.
     pub woven: BTreeSet<PageId>,
-}
-
-/// The start of a [`Page`]'s row, which leaves its blocks and supports undecoded. The fields must keep their order there.
-#[derive(Deserialize)]
-pub struct PageHead {
-    pub id: PageId,
-    pub path: String,
-    pub(super) imported_as: BTreeSet<String>,
-    _at: Position,
-    pub revision: Option<RevisionHead>,
-}
-
-#[derive(Deserialize)]
-pub struct RevisionHead {
-    pub content: Hash,
-    pub text: Hash,
-    pub fields: Fields,
-    pub links: Vec<Link>,
 }
 
 impl Page {
@@ -120,6 +101,26 @@ pub struct RevisionRef {
     pub(crate) event: usize,
     pub content: Option<Hash>,
     pub inputs: Hash,
+    /// The lowest id of the blocks that it added, and how many ids lie from there to the highest.
+    added: (BlockId, u64),
+    /// Whether it dropped or replaced any block.
+    pub removes: bool,
+    /// A digest of the source of the run that wrote it, or 0.
+    source: u32,
+}
+
+impl RevisionRef {
+    pub fn adds(&self, block: BlockId) -> bool {
+        block.wrapping_sub(self.added.0) < self.added.1
+    }
+
+    pub fn is_by(&self, source: &SourceId) -> bool {
+        self.source == digest_of(source)
+    }
+}
+
+fn digest_of(source: &SourceId) -> u32 {
+    crate::small_id(source.as_bytes()) as u32 | 1
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -162,7 +163,7 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
         (VaultEvent::PageWritten(write), Some(revision)) => {
             let blocks = revision.blocks.iter().map(|block: &Block| block.id);
             let mut supports = standing_after(&before.supports, blocks, &write.supports);
-            supports.retain(|support| !write.unlists(support) && !write.chooses_over(support));
+            supports.retain(|support| !write.unlists(Some(revision), support) && !write.chooses_over(support));
             (*inputs ^ at.id, supports)
         }
         _ => (*inputs ^ at.id, Vec::new()),
@@ -170,7 +171,9 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
 
     let added = if let VaultEvent::PageWritten(write) = event { write.supports.as_slice() } else { &[] };
 
-    let mut page = Page { id: *id, ..before.clone() };
+    list(state, &before, false)?;
+    let has_rivals = |page: &Page| page.supports.iter().any(|support| matches!(support.ground, Ground::Rival { .. }));
+    let (had_rivals, mut page) = (has_rivals(&before), Page { id: *id, ..before });
     page.heads.retain(|head, _| !base.contains(head));
     page.heads.insert(at.id, inputs);
     page.paths.insert(path.clone());
@@ -185,12 +188,10 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
     }
     page.supports = if page.inputs().is_some() { supports } else { Vec::new() };
 
-    list(state, &before, false)?;
     list(state, &page, true)?;
     state.put(&PAGES, id_key, &page)?;
-    match [&before, &page]
-        .map(|page| page.supports.iter().any(|support| matches!(support.ground, Ground::Rival { .. })))
-    {
+    super::heads::record(state, &page)?;
+    match [had_rivals, has_rivals(&page)] {
         [_, true] => state.put(&WITH_RIVALS, id_key, id)?,
         [true, false] => state.remove(&WITH_RIVALS, id_key),
         [false, false] => {}
@@ -204,7 +205,16 @@ pub(super) fn changed(state: &mut Store, at: Position, index: usize, event: &Vau
         state.put(&EVER_FED, key([source.as_bytes(), &id_key]), id)?;
     }
     let content = revision.as_ref().map(|revision| revision.content);
-    state.put(&REVISIONS, key([&id_key, &at.key()]), &RevisionRef { at, event: index, content, inputs })
+    let mut reference = RevisionRef { at, event: index, content, inputs, added: (0, 0), removes: false, source: 0 };
+    if let VaultEvent::PageWritten(write) = event {
+        let ids = || write.added.iter().map(|added| added.block);
+        reference.added =
+            ids().min().zip(ids().max()).map_or((0, 0), |(low, high)| (low, (high - low).saturating_add(1)));
+        reference.removes = write.removed().next().is_some();
+        reference.source = write.source.as_ref().map_or(0, digest_of);
+    }
+    super::steps::record(state, at, event)?;
+    state.put(&REVISIONS, key([&id_key, &at.key()]), &reference)
 }
 
 /// Adds a page to the listings, names and totals, or takes it out of them.
@@ -249,11 +259,6 @@ impl VaultLog {
 
     pub fn known_page(&self, id: PageId) -> Result<Page> {
         self.page(id)?.ok_or_else(|| self.store.damaged(format!("page {id} has no state")))
-    }
-
-    /// Every page, even those that are gone, in no useful order.
-    pub fn each_page(&self, mut visit: impl FnMut(PageHead)) -> Result<()> {
-        self.store.each(&PAGE_HEADS, [], |_, page| visit(page))
     }
 
     /// How many pages each transaction added, less those that it removed.
@@ -308,6 +313,16 @@ impl VaultLog {
     /// The page that shows at exactly `path`.
     pub fn page_at(&self, path: &str) -> Result<Option<Page>> {
         self.listing_at(path)?.map(|listing| self.known_page(listing.id)).transpose()
+    }
+
+    /// The fields of the page that had `content` at `path`.
+    pub fn fields_with(&self, path: &str, content: Hash) -> Result<Fields> {
+        for page in self.pages_ever_at(path)? {
+            if let Some(then) = self.revisions(page)?.iter().rfind(|then| then.content == Some(content)) {
+                return Ok(self.outcome(then)?.revision.map(|revision| revision.fields).unwrap_or_default());
+            }
+        }
+        Ok(Fields::default())
     }
 
     pub fn pages_ever_at(&self, path: &str) -> Result<Vec<PageId>> {

@@ -1,6 +1,6 @@
 //! Sources, their snapshots, and the runs that were applied from them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -192,11 +192,10 @@ impl VaultLog {
     pub fn twins_of(&self, source: &Source) -> Result<Vec<SourceId>> {
         let mut twins = BTreeSet::new();
         for Capture { snapshot, .. } in &source.snapshots {
-            let others = self
-                .sources_with(snapshot)?
-                .into_iter()
-                .filter(|other| other.is_active() && other.snapshot(snapshot).is_some());
-            twins.extend(others.map(|other| other.id().to_owned()).filter(|other| other != source.id()));
+            for id in self.store.scan(&BY_CONTENT, key([snapshot.as_bytes()]))?.iter().filter(|id| *id != source.id()) {
+                let other = self.source(id)?.filter(|other| other.is_active() && other.snapshot(snapshot).is_some());
+                twins.extend(other.map(|_| id.clone()));
+            }
         }
         Ok(twins.into_iter().collect())
     }
@@ -213,8 +212,10 @@ impl VaultLog {
 
     /// The runs applied from `source`, oldest first.
     pub fn compilations_of(&self, source: &SourceId) -> Result<Vec<Compilation>> {
-        let runs = self.store.scan(&RUNS_BY_SOURCE, key([source.as_bytes()]))?;
-        let mut found = runs.iter().filter_map(|run| self.compilation(run).transpose()).collect::<Result<Vec<_>>>()?;
+        let (liveness, mut found) = (Liveness::now(self), Vec::new());
+        for run in self.store.scan(&RUNS_BY_SOURCE, key([source.as_bytes()]))? {
+            found.extend(self.store.get(&RUNS, run)?.map(|row| judged(row, &liveness)).transpose()?);
+        }
         found.sort_by_key(|compilation| compilation.position);
         Ok(found)
     }
@@ -251,12 +252,12 @@ fn judged((position, run): (Position, AppliedRun), liveness: &Liveness) -> Resul
 fn standing(record: SourceFacts, liveness: &Liveness) -> Result<Option<Source>> {
     let mut source =
         Source { snapshots: Vec::new(), latest: 0, updated_at: Timestamp::default(), name: String::new(), mark: None };
+    let mut places = HashMap::new();
     for (position, capture) in record.captures {
         if liveness.keeps_captures(position.id)? {
-            let known = source.snapshots.iter().position(|known| known.snapshot == capture.snapshot);
-            source.latest = known.unwrap_or(source.snapshots.len());
+            source.latest = *places.entry(capture.snapshot.clone()).or_insert(source.snapshots.len());
             (source.updated_at, source.name) = (capture.at, capture.title.clone());
-            if known.is_none() {
+            if source.latest == source.snapshots.len() {
                 source.snapshots.push(capture);
             }
         }

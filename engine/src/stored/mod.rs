@@ -3,11 +3,13 @@
 //! Only the log's edge meets these shapes, and all else works with the types in `events`. A shape that stops matching
 //! its working type field for field leaves the tables, and implements [`Shape`] and [`Classified`] by hand.
 
+mod revision;
 mod shape;
 
 use serde::{Deserialize, Serialize};
 pub(crate) use shape::{Classified, Shape};
 
+use self::revision::StoredRevision;
 use self::shape::{enums, layout, structs, unchanged};
 use crate::events::*;
 use crate::log::{Layout, Role};
@@ -73,17 +75,15 @@ structs! {
     StoredOutcome for Outcome {
         page: PageId, path: String as Path, base: Vec<Hash>, inputs: Hash, revision: Option<StoredRevision>,
     }
-    StoredRevision for Revision {
-        content: Hash, text: Hash, fields: StoredFields, links: Vec<StoredLink>, blocks: Vec<StoredBlock>,
-    }
     StoredFields for Fields {
         page_type: Option<PageType> as Other, title: Option<String> as Title, heading: Option<String> as Heading,
         description: Option<String> as Description, tags: Vec<String> as Tag, aliases: Vec<String> as Alias,
         timestamp: Option<String> as Other, concept_id: Option<String> as Other, status: Option<String> as Other,
         confidence: Option<String> as Other, merge_key: Option<String> as Other, supersedes: Vec<String> as Other,
-        superseded_by: Option<String> as Other, evidence: Vec<StoredEvidence>, has_front_matter: bool,
-        problem: Option<String> as Other,
+        superseded_by: Option<String> as Other, evidence: Vec<StoredEvidence>, generated: Option<StoredGenerated>,
+        has_front_matter: bool, problem: Option<String> as Other,
     }
+    StoredGenerated for Generated { by: String as Other, at: String as Other, }
     StoredLink for Link { target: String as LinkTarget, syntax: Syntax, embed: bool, }
     StoredBlock for Block { id: BlockId, kind: BlockKind, start: u32, end: u32, twins: Vec<BlockId>, }
     StoredAdded for Added { block: BlockId, replaces: Vec<BlockId>, }

@@ -78,7 +78,10 @@ pub fn figures_lacking(claim: &str, quotes: &str) -> Vec<String> {
             true => !quotes.contains(&word.to_lowercase()),
             false => numbers_in(word).flat_map(values_of).any(|value| !values.contains(&value)),
         };
-        if is_lacking && seen.insert(word) {
+        // "One" is often no number, and a quote with no figure may list the things that the claim counts.
+        let spelled = spelled_in(&word.to_lowercase()).into_iter().max().filter(|value| *value > 1);
+        let is_another = !values.is_empty() && spelled.is_some_and(|value| !values.contains(&value.to_string()));
+        if (is_lacking || is_another) && seen.insert(word) {
             lacking.push(word.into());
         }
     }
@@ -104,5 +107,6 @@ mod tests {
             "350 MB, 2026-03-05, 1.2.3, max_size",
         );
         assert_eq!(lacking, ["35", "2026-03-06", "1.2.4", "max_rows"]);
+        assert_eq!(figures_lacking("One keeps it for thirty days, or seven.", "kept for 7 days"), ["thirty"]);
     }
 }

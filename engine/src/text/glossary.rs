@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use super::is_cjk;
 use super::names::likeness;
+use super::{is_cjk, ordinary};
 use crate::{Error, Result};
 
 const MAX_NAME_BYTES: usize = 120;
@@ -63,6 +63,13 @@ impl Glossary {
     }
 }
 
+/// Whether the capital at `span` shows a name, as it does not at the start of a sentence.
+pub fn is_capitalised(text: &str, span: &Range<usize>) -> bool {
+    let before = text[..span.start].trim_end_matches([' ', '*', '_', '"', '“']);
+    text[span.clone()].starts_with(char::is_uppercase)
+        && before.ends_with(|c: char| c.is_alphanumeric() || ",(".contains(c))
+}
+
 fn can_be_found(name: &str) -> bool {
     (2..=MAX_NAME_BYTES).contains(&name.len())
         && name.chars().nth(1).is_some()
@@ -108,6 +115,7 @@ impl Term {
         (written == spelling || !is_short)
             && (written.starts_with(is_cjk) || !is_joined_before)
             && (written.ends_with(is_cjk) || !is_joined_after)
+            && (!written.chars().all(is_cjk) || ordinary::is_a_whole_word(text, span))
     }
 }
 

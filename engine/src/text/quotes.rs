@@ -15,7 +15,7 @@ pub fn find_quote(text: &str, quote: &str) -> Option<Range<usize>> {
 }
 
 /// Where `quote` is in `text` without cutting a word or a number: `port 700` is not in `port 7000`.
-pub(crate) fn find_whole(text: &str, quote: &str) -> Option<Range<usize>> {
+pub fn find_whole(text: &str, quote: &str) -> Option<Range<usize>> {
     let cuts = |at: usize| {
         let is_word = |offset: isize| {
             at.checked_add_signed(offset).and_then(|at| text.as_bytes().get(at)).is_some_and(u8::is_ascii_alphanumeric)

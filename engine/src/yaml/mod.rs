@@ -2,7 +2,7 @@
 
 mod pinned;
 
-pub use pinned::write_pinned;
+pub use pinned::{write_on_one_line, write_pinned};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

@@ -12,6 +12,21 @@ pub fn write_pinned(value: &Value) -> String {
     lines(value).into_iter().map(|line| line + "\n").collect()
 }
 
+/// A value in flow style.
+pub fn write_on_one_line(value: &Value) -> String {
+    let text =
+        |text: &str| if text.contains([',', '[', ']', '{', '}', ':', '?']) { quoted(text) } else { string(text) };
+    match value {
+        Value::Object(map) => {
+            let entries = map.iter().map(|(key, value)| format!("{}: {}", text(key), write_on_one_line(value)));
+            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+        }
+        Value::Array(items) => format!("[{}]", items.iter().map(write_on_one_line).collect::<Vec<_>>().join(", ")),
+        Value::String(value) => text(value),
+        other => other.to_string(),
+    }
+}
+
 fn lines(value: &Value) -> Vec<String> {
     let mut out = Vec::new();
     match value {
@@ -49,9 +64,10 @@ fn is_nested(value: &Value) -> bool {
 }
 
 fn string(text: &str) -> String {
-    if is_plain(text) {
-        return text.to_owned();
-    }
+    if is_plain(text) { text.to_owned() } else { quoted(text) }
+}
+
+fn quoted(text: &str) -> String {
     let mut quoted = String::from('"');
     for c in text.chars() {
         match c {
@@ -133,7 +149,7 @@ mod tests {
         ];
         for text in awkward {
             let value = json!({"key": text, text: [text]});
-            for written in [write_pinned(&value), write(&value)] {
+            for written in [write_pinned(&value), write_on_one_line(&value), write(&value)] {
                 assert_eq!(parse::<Value>(&written).as_ref(), Ok(&value), "{written}");
             }
         }

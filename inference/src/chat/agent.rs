@@ -49,10 +49,13 @@ impl Agent {
                 agent.args(["--print", "--tools", "", "--strict-mcp-config", "--disable-slash-commands"]);
                 agent.args(["--no-session-persistence", "--settings", r#"{"disableAllHooks":true}"#]);
                 agent.args(["--system-prompt", "Do what the message asks, and reply with nothing else."]);
+                agent.args(settings.effort.iter().flat_map(|effort| ["--effort", effort]));
             }
             Self::Codex => {
                 agent.args(["exec", "--skip-git-repo-check", "--ephemeral", "--sandbox", "read-only"]);
                 agent.args(codex_without_tools()).args(["-c", &self.without_servers(folder.path(), settings)?]);
+                let effort = settings.effort.iter().map(|effort| format!("model_reasoning_effort={effort}"));
+                agent.args(effort.flat_map(|setting| ["-c".into(), setting]));
             }
             Self::Gemini => {
                 let written = std::fs::write(folder.path().join("policy.toml"), DENY_EVERY_TOOL);

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::endpoint::{Dialect, Structure};
 use super::reply::text_of;
+use super::settings::Settings;
 use super::{Completion, Failure, Prompt};
 
 const API_VERSION: &str = "2023-06-01";
@@ -16,16 +17,19 @@ pub(super) fn headers(key: Option<&str>) -> Vec<(&'static str, String)> {
     [("anthropic-version", API_VERSION.into())].into_iter().chain(key.map(|key| ("x-api-key", key.into()))).collect()
 }
 
-pub(super) fn request(model: &str, prompt: &Prompt, dialect: Dialect) -> Value {
+pub(super) fn request(settings: &Settings, prompt: &Prompt, dialect: Dialect) -> Value {
     let messages: Vec<_> = prompt.messages().map(|(role, text)| json!({"role": role, "content": text})).collect();
     let mut request = json!({
-        "model": model,
+        "model": settings.name,
         "max_tokens": dialect.output_tokens,
         "system": prompt.instructions(),
         "messages": messages,
     });
     if let (Some(schema), Structure::Schema) = (&prompt.schema, dialect.structure) {
         request["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}});
+    }
+    if let Some(effort) = &settings.effort {
+        request["output_config"]["effort"] = effort.as_str().into();
     }
     request
 }

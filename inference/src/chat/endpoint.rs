@@ -11,11 +11,22 @@ use url::Url;
 use super::faults::{Fault, Rejection};
 use super::settings::Settings;
 use super::{Completion, Failure, MAX_REPLY_BYTES, Prompt, anthropic, locked, openai};
-use crate::http::agent;
+use crate::http::{agent, explained};
 
 /// The output limit is not lowered below this to please a server.
-const MIN_OUTPUT_TOKENS: usize = 512;
-const ABOUT_OUTPUT_LIMIT: [&str; 4] = ["max_tokens", "max_completion_tokens", "in the completion", "output tokens"];
+const MIN_OUTPUT_TOKENS: usize = 500;
+/// The limit is lowered to this before the prompt is blamed. Some accounts count it against their tokens a minute.
+const MODEST_OUTPUT_TOKENS: usize = 4000;
+const ABOUT_OUTPUT_LIMIT: [&str; 7] = [
+    "max_new_tokens",
+    "max_tokens",
+    "max_completion_tokens",
+    "maxoutputtokens",
+    "in the completion",
+    "in the output",
+    "output tokens",
+];
+const ABOUT_EFFORT: [&str; 2] = ["effort", "does not support thinking"];
 const ABOUT_FORMAT: [&str; 5] = ["response_format", "output_config", "schema", "grammar", "structured output"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +59,17 @@ pub(super) struct Dialect {
     /// OpenAI's newer models refuse `max_tokens`, and some other servers know nothing else.
     pub says_completion_tokens: bool,
     pub output_tokens: usize,
+    /// What that may grow to after a cut-off.
+    most_output_tokens: usize,
+}
+
+impl Dialect {
+    /// For a server that refuses the limit in words that we do not know.
+    fn with_modest_limit(self) -> Option<Self> {
+        let output_tokens = MODEST_OUTPUT_TOKENS;
+        let modest = Self { structure: Structure::Schema, output_tokens, most_output_tokens: output_tokens, ..self };
+        (self.output_tokens > output_tokens).then_some(modest)
+    }
 }
 
 pub(super) struct Endpoint {
@@ -58,7 +80,7 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) fn new(protocol: Protocol, mut url: Url, settings: &Settings) -> Self {
+    pub(super) fn new(protocol: Protocol, mut url: Url, settings: &Settings) -> lore_base::Result<Self> {
         let base = url.path().trim_end_matches('/');
         let path = match protocol {
             Protocol::OpenAi => openai::path(base),
@@ -69,55 +91,98 @@ impl Endpoint {
         let dialect = Dialect {
             structure: Structure::Schema,
             says_completion_tokens: false,
-            output_tokens: settings.max_output_tokens,
+            output_tokens: settings.output_tokens[0],
+            most_output_tokens: settings.output_tokens[1],
         };
-        Self { protocol, agent: agent(&url, settings.timeout), url, dialect: Mutex::new(dialect) }
+        Ok(Self { protocol, agent: agent(&url, settings.timeout)?, url, dialect: Mutex::new(dialect) })
     }
 
-    pub(super) fn send(&self, prompt: &Prompt, settings: &Settings) -> Result<Completion, Fault> {
+    /// `paid` is given the tokens of each call that it does not return.
+    pub(super) fn send(
+        &self,
+        prompt: &Prompt,
+        settings: &Settings,
+        paid: &dyn Fn([u64; 2]),
+    ) -> Result<Completion, Fault> {
         let mut dialect = *locked(&self.dialect);
         // Room that is made for one long prompt says nothing about the next.
-        let mut is_for_this_prompt = false;
-        loop {
-            let response = self.post(prompt, settings, dialect)?;
-            let json = serde_json::from_str::<Value>(response.body()).ok().filter(|_| response.status().is_success());
-            let completion = json.as_ref().and_then(|json| match self.protocol {
-                Protocol::OpenAi => openai::completion(json, &settings.key),
-                Protocol::Anthropic => anthropic::completion(json),
-            });
-            if let Some(completion) = completion {
-                if !is_for_this_prompt {
-                    *locked(&self.dialect) = dialect;
+        let (mut is_for_this_prompt, mut cut_off_at) = (false, 0);
+        while dialect.output_tokens > cut_off_at {
+            match self.answer(&self.post(prompt, settings, dialect)?, settings, paid) {
+                Ok(Completion { text: Err(Failure::CutOff), input_tokens, output_tokens })
+                    if dialect.output_tokens < dialect.most_output_tokens =>
+                {
+                    paid([input_tokens, output_tokens]);
+                    (cut_off_at, dialect.output_tokens) = (dialect.output_tokens, dialect.most_output_tokens);
                 }
-                return Ok(completion);
-            }
-            let rejection = Rejection::new(response.status().as_u16(), response.headers(), response.body());
-            is_for_this_prompt |= rejection.is_too_long();
-            match self.adapted(dialect, prompt, &rejection) {
-                Some(adapted) => dialect = adapted,
-                None => {
+                Ok(completion) => {
+                    if !is_for_this_prompt {
+                        *locked(&self.dialect) = dialect;
+                    }
+                    return Ok(completion);
+                }
+                Err(rejection) => {
+                    is_for_this_prompt |= rejection.is_too_long() || rejection.exceeds_a_rate();
                     let cause = self.describe(&rejection, settings);
-                    return Err(rejection.into_fault(cause));
+                    if settings.effort.is_some()
+                        && rejection.is_about_the_request()
+                        && rejection.mentions(&ABOUT_EFFORT)
+                    {
+                        return Err(Fault::Final(Failure::Unusable(cause)));
+                    }
+                    dialect = self.adapted(dialect, prompt, &rejection).ok_or_else(|| rejection.into_fault(cause))?;
                 }
             }
+        }
+        // The server allows no more than was too little.
+        if !is_for_this_prompt {
+            *locked(&self.dialect) = dialect;
+        }
+        Err(Fault::Final(Failure::CutOff))
+    }
+
+    fn answer(
+        &self,
+        response: &Response<String>,
+        settings: &Settings,
+        paid: &dyn Fn([u64; 2]),
+    ) -> Result<Completion, Rejection> {
+        let json = serde_json::from_str::<Value>(response.body()).ok().filter(|_| response.status().is_success());
+        let completion = json.as_ref().and_then(|json| match self.protocol {
+            Protocol::OpenAi => openai::completion(json, &settings.key),
+            Protocol::Anthropic => anthropic::completion(json),
+        });
+        if let Some(completion) = completion {
+            return Ok(completion);
+        }
+        json.iter().filter(|json| json["usage"].is_object()).for_each(|json| paid(openai::tokens_of(json)));
+        let rejection = Rejection::new(response.status().as_u16(), response.headers(), response.body());
+        match rejection.wants_more_room() {
+            true => Ok(Completion { text: Err(Failure::CutOff), input_tokens: 0, output_tokens: 0 }),
+            false => Err(rejection),
         }
     }
 
     /// Another form to try. Each step gives something up for good, so the steps end.
     fn adapted(&self, dialect: Dialect, prompt: &Prompt, rejection: &Rejection) -> Option<Dialect> {
         let is_openai = self.protocol == Protocol::OpenAi;
-        if rejection.is_about_the_request() && rejection.mentions(&ABOUT_OUTPUT_LIMIT) {
+        let is_over_a_rate = rejection.exceeds_a_rate() && dialect.output_tokens > MODEST_OUTPUT_TOKENS;
+        // OpenRouter answers 402 if the credit would not cover a reply as long as the limit.
+        let may_be_the_limit = rejection.is_about_the_request() || rejection.status == 402;
+        if is_over_a_rate || (may_be_the_limit && rejection.mentions(&ABOUT_OUTPUT_LIMIT)) {
             if is_openai && !dialect.says_completion_tokens && rejection.mentions(&["unsupported", "not supported"]) {
                 return Some(Dialect { says_completion_tokens: true, ..dialect });
             }
             let output_tokens = dialect.output_tokens / 2;
-            return (output_tokens >= MIN_OUTPUT_TOKENS).then_some(Dialect { output_tokens, ..dialect });
+            let lowered = Dialect { output_tokens, most_output_tokens: output_tokens, ..dialect };
+            return (output_tokens >= MIN_OUTPUT_TOKENS).then_some(lowered);
         }
         let may_be_the_format = rejection.is_about_the_request()
             || (matches!(rejection.status, 500 | 501) && rejection.mentions(&ABOUT_FORMAT));
         let structure = match dialect.structure {
-            _ if prompt.schema.is_none() || rejection.is_too_long() || !may_be_the_format => return None,
-            Structure::InstructionsOnly => return None,
+            _ if rejection.is_too_long() || !may_be_the_format => return None,
+            _ if prompt.schema.is_none() => return dialect.with_modest_limit(),
+            Structure::InstructionsOnly => return dialect.with_modest_limit(),
             Structure::Schema if is_openai => Structure::AnyJson,
             _ => Structure::InstructionsOnly,
         };
@@ -127,8 +192,8 @@ impl Endpoint {
     fn post(&self, prompt: &Prompt, settings: &Settings, dialect: Dialect) -> Result<Response<String>, Fault> {
         let key = settings.key.0.as_deref();
         let (headers, body) = match self.protocol {
-            Protocol::OpenAi => (openai::headers(key), openai::request(&settings.name, prompt, dialect)),
-            Protocol::Anthropic => (anthropic::headers(key), anthropic::request(&settings.name, prompt, dialect)),
+            Protocol::OpenAi => (openai::headers(key), openai::request(settings, prompt, dialect)),
+            Protocol::Anthropic => (anthropic::headers(key), anthropic::request(settings, prompt, dialect)),
         };
         let request = self.agent.post(self.url.as_str()).content_type("application/json");
         let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
@@ -148,7 +213,7 @@ impl Endpoint {
 
     fn fault(&self, error: ureq::Error, settings: &Settings) -> Fault {
         use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-        let (server, why) = (self.server(), settings.key.hidden_in_message(&error.to_string()));
+        let (server, why) = (self.server(), settings.key.hidden_in_message(&explained(&error)));
         let broke_off = || Fault::Busy { cause: format!("{server} broke off its reply ({why})"), wait: None };
         match &error {
             ureq::Error::Timeout(_) => Fault::timed_out(&server, settings.timeout),

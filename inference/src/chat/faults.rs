@@ -19,7 +19,8 @@ const CONTEXT_WINDOW: [&str; 9] = [
     "input is too long",
     "maximum number of tokens",
 ];
-const NO_CREDIT: [&str; 4] = ["insufficient_quota", "credit balance", "billing_error", "usage limits"];
+/// The last is in the names of Gemini's daily quotas, which come with a wait of only seconds.
+const NO_CREDIT: [&str; 5] = ["insufficient_quota", "credit balance", "billing_error", "usage limits", "perday"];
 const NO_SUCH_MODEL: [&str; 4] = ["model_not_found", "invalid model", "unknown model", "model not found"];
 const BAD_KEY: [&str; 3] = ["invalid_api_key", "api key not valid", "authentication_error"];
 
@@ -30,7 +31,7 @@ pub(super) enum Fault {
         cause: String,
         wait: Option<Duration>,
     },
-    /// It may have been paid for, so it is tried once more and no more.
+    /// It may have been paid for, so it counts as a call, and is tried once more and no more.
     Costly(String),
     Unreachable(String),
 }
@@ -57,12 +58,18 @@ impl Rejection {
         let json = json.get(0).unwrap_or(&json);
         let error = json.get("error").unwrap_or(json);
         let message = [&error["message"], error, &json["detail"]].into_iter().find_map(Value::as_str);
+        let message = message.or(json["choices"][0]["finish_reason"].as_str());
         let message = message.unwrap_or(if body.trim_start().starts_with('<') { "a web page" } else { body });
-        let signs = format!("{message} {} {} {}", error["type"], error["code"], error["param"]).to_lowercase();
+        let details = || error["details"].as_array().into_iter().flatten();
+        let quotas: String = details().map(|detail| detail["violations"].to_string()).collect();
+        let signs = format!("{message} {} {} {} {quotas}", error["type"], error["code"], error["param"]).to_lowercase();
+        // Gemini gives its wait in the body, as in `"8.5s"`.
+        let delay = details().find_map(|detail| detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok());
+        let wait = retry_after(headers).or(delay.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()));
         // A gateway that has begun its reply reports the provider's status inside it.
         let inner = error["code"].as_u64().filter(|code| status == 200 && (400..600).contains(code));
         let status = inner.map_or(status, |code| code as u16);
-        Self { status, message: message.into(), signs, wait: retry_after(headers) }
+        Self { status, message: message.into(), signs, wait }
     }
 
     pub(super) fn mentions(&self, phrases: &[&str]) -> bool {
@@ -73,9 +80,19 @@ impl Rejection {
         self.status == 413 || (self.status != 429 && names_the_context_window(&self.signs))
     }
 
+    /// One request above a limit of tokens a minute never passes, however long it waits.
+    pub(super) fn exceeds_a_rate(&self) -> bool {
+        self.mentions(&["request too large"])
+    }
+
+    /// OpenAI says so when thinking has used up the limit.
+    pub(super) fn wants_more_room(&self) -> bool {
+        self.status == 400 && self.mentions(&["higher max_tokens", "higher max_completion_tokens"])
+    }
+
     /// Whether the request's own form is at fault, so that another form may do.
     pub(super) fn is_about_the_request(&self) -> bool {
-        matches!(self.status, 400 | 422) && !self.is_lasting()
+        matches!(self.status, 400 | 422) && !self.is_lasting() && !self.mentions(&["content_filter"])
     }
 
     fn is_lasting(&self) -> bool {
@@ -87,8 +104,7 @@ impl Rejection {
     pub(super) fn into_fault(self, cause: String) -> Fault {
         match self.status {
             _ if self.is_too_long() => Fault::Final(Failure::TooLong),
-            // One request above a limit of tokens a minute never passes, however long it waits.
-            429 if self.mentions(&["request too large"]) => Fault::Final(Failure::TooLong),
+            429 if self.exceeds_a_rate() => Fault::Final(Failure::TooLong),
             _ if self.is_lasting() => Fault::Final(Failure::Unusable(cause)),
             200..=299 | 408 | 409 | 429 | 500.. => Fault::Busy { cause, wait: self.wait },
             _ => Fault::Final(Failure::Failed(cause)),

@@ -65,7 +65,7 @@ pub enum Failure {
     Unusable(String),
 }
 
-/// `calls` counts the replies that the model gave. Tokens are as the provider counts them; a command counts none.
+/// `calls` counts each that may have been paid for. Tokens are as the provider counts them; a command counts none.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Usage {
     pub calls: u64,
@@ -98,9 +98,10 @@ pub struct Model {
 
 impl Model {
     pub fn configured(setup: &Setup) -> Result<Option<Self>> {
-        Ok(settings::read(setup)?.map(|(provider, settings)| Self {
+        let Some((provider, settings)) = settings::read(setup)? else { return Ok(None) };
+        Ok(Some(Self {
             transport: match provider {
-                Provider::Http(protocol, url) => Transport::Http(Endpoint::new(protocol, url, &settings)),
+                Provider::Http(protocol, url) => Transport::Http(Endpoint::new(protocol, url, &settings)?),
                 Provider::Command(words) => Transport::Command(words),
                 Provider::Agent(agent) => Transport::Agent(agent),
             },
@@ -139,10 +140,7 @@ impl Model {
                 self.unusable.get_or_init(|| cause.clone());
             }
         })?;
-        let mut usage = locked(&self.usage);
-        usage.calls += 1;
-        usage.input_tokens = usage.input_tokens.saturating_add(completion.input_tokens);
-        usage.output_tokens = usage.output_tokens.saturating_add(completion.output_tokens);
+        self.count([completion.input_tokens, completion.output_tokens]);
         if truncation::was_cut_short(prompt, completion.input_tokens) {
             return Err(Failure::TooLong);
         }
@@ -151,6 +149,13 @@ impl Model {
             Some("") => Err(Failure::Failed("the model's reply was empty".into())),
             Some(text) => Ok(self.settings.key.hidden_in_reply(text)),
         }
+    }
+
+    fn count(&self, [input_tokens, output_tokens]: [u64; 2]) {
+        let mut usage = locked(&self.usage);
+        usage.calls += 1;
+        usage.input_tokens = usage.input_tokens.saturating_add(input_tokens);
+        usage.output_tokens = usage.output_tokens.saturating_add(output_tokens);
     }
 
     /// What `check` makes of the reply. A reply that it faults goes back once, with the fault.
@@ -208,10 +213,13 @@ impl Model {
             return Err(Fault::Final(Failure::Unusable(cause.clone())));
         }
         let sent = match &self.transport {
-            Transport::Http(endpoint) => endpoint.send(prompt, &self.settings),
+            Transport::Http(endpoint) => endpoint.send(prompt, &self.settings, &|tokens| self.count(tokens)),
             Transport::Command(words) => command::run(words, prompt, &self.settings),
             Transport::Agent(agent) => agent.run(prompt, &self.settings),
         };
+        if let Err(Fault::Costly(_)) = sent {
+            self.count([0, 0]);
+        }
         if let Err(Fault::Busy { wait: Some(wait), .. }) = sent
             && wait <= MAX_WAIT
         {
@@ -273,10 +281,16 @@ impl fmt::Display for Failure {
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         let next_step = match failure {
-            Failure::CutOff => "Raise the model's max_output_tokens, or its server's context window",
-            Failure::TooLong => "Give the model a larger context window, or use another model",
+            Failure::CutOff => {
+                "Lower the model's effort, or raise its max_output_tokens, or its context_tokens and its server's window"
+            }
+            Failure::TooLong => {
+                "Give the model a larger context window (for Ollama, set OLLAMA_CONTEXT_LENGTH), or use another model"
+            }
             Failure::Failed(_) => "Run the command again, or use another model",
-            Failure::Unusable(_) => "Check `model:` in your config.yaml, and the LORE_MODEL variables",
+            Failure::Unusable(_) => {
+                "Check your account with the provider, `model:` in your config.yaml, and the LORE_MODEL variables"
+            }
         };
         Self::new(Code::ModelFailed, failure.to_string(), next_step)
     }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::endpoint::{Dialect, Structure};
 use super::key::Key;
 use super::reply::text_of;
+use super::settings::Settings;
 use super::{Completion, Failure, Prompt};
 
 pub(super) fn path(base: &str) -> String {
@@ -18,13 +19,16 @@ pub(super) fn headers(key: Option<&str>) -> Vec<(&'static str, String)> {
     key.map(|key| ("authorization", format!("Bearer {key}"))).into_iter().collect()
 }
 
-pub(super) fn request(model: &str, prompt: &Prompt, dialect: Dialect) -> Value {
+pub(super) fn request(settings: &Settings, prompt: &Prompt, dialect: Dialect) -> Value {
     let instructions = prompt.instructions();
     let mut messages = vec![json!({"role": "system", "content": instructions})];
     messages.extend(prompt.messages().map(|(role, text)| json!({"role": role, "content": text})));
-    let mut request = json!({"model": model, "messages": messages});
+    let mut request = json!({"model": settings.name, "messages": messages});
     let limit = if dialect.says_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
     request[limit] = dialect.output_tokens.into();
+    if let Some(effort) = &settings.effort {
+        request["reasoning_effort"] = effort.as_str().into();
+    }
     match (&prompt.schema, dialect.structure) {
         (Some(schema), Structure::Schema) => {
             let format = json!({"name": "reply", "strict": is_strict(schema), "schema": schema});
@@ -51,15 +55,24 @@ fn is_strict(schema: &Value) -> bool {
 
 pub(super) fn completion(reply: &Value, key: &Key) -> Option<Completion> {
     let choice = &reply["choices"][0];
-    let message = choice.get("message")?;
+    let message = &choice["message"];
     let refusal = message["refusal"].as_str().filter(|refusal| !refusal.is_empty());
     let text = match (choice["finish_reason"].as_str(), refusal) {
         (_, Some(refusal)) => Err(Failure::Failed(format!("the model refused: {}", key.hidden_in_message(refusal)))),
         (Some("length"), _) => Err(Failure::CutOff),
         (Some("content_filter"), _) => Err(Failure::Failed("the provider's content filter refused the reply".into())),
-        (Some("error"), _) => return None,
+        // OpenRouter and DeepSeek end a reply like this when they could not finish it.
+        (Some("error" | "insufficient_system_resource" | "aborted"), _) => return None,
+        _ if message.is_null() => return None,
         _ => Ok(text_of(&message["content"])),
     };
-    let count = |name: &str| reply["usage"][name].as_u64().unwrap_or_default();
-    Some(Completion { text, input_tokens: count("prompt_tokens"), output_tokens: count("completion_tokens") })
+    let [input_tokens, output_tokens] = tokens_of(reply);
+    Some(Completion { text, input_tokens, output_tokens })
+}
+
+/// Those of the prompt and of the reply. Some servers count the model's thinking only in the total.
+pub(super) fn tokens_of(reply: &Value) -> [u64; 2] {
+    let [input, output, total] = ["prompt_tokens", "completion_tokens", "total_tokens"]
+        .map(|name| reply["usage"][name].as_u64().unwrap_or_default());
+    [input, output.max(total.saturating_sub(input))]
 }

@@ -17,7 +17,7 @@ use super::key::Key;
 
 use crate::http::is_local;
 
-const KEYS: [&str; 10] = [
+const KEYS: [&str; 11] = [
     "name",
     "provider",
     "url",
@@ -28,11 +28,15 @@ const KEYS: [&str; 10] = [
     "parallel",
     "max_output_tokens",
     "context_tokens",
+    "effort",
 ];
-const TIMEOUT: Duration = Duration::from_secs(300);
+const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+const TIMEOUT: Duration = Duration::from_secs(600);
 const RETRIES: usize = 3;
 const PARALLEL: usize = 4;
-const MAX_OUTPUT_TOKENS: usize = 8192;
+/// The limit on a reply at first, and the most that it grows to. A model's thinking counts against it.
+/// Halving either lands just under the limits that providers have.
+const OUTPUT_TOKENS: [usize; 2] = [32_000, 128_000];
 
 /// What the caller knows of how the model is set up. The `LORE_MODEL` variables are read here.
 pub struct Setup<'a> {
@@ -56,7 +60,9 @@ pub(super) struct Settings {
     pub timeout: Duration,
     pub retries: usize,
     pub parallel: usize,
-    pub max_output_tokens: usize,
+    /// At first, and at most.
+    pub output_tokens: [usize; 2],
+    pub effort: Option<String>,
     pub context_tokens: Option<usize>,
 }
 
@@ -112,14 +118,22 @@ pub(super) fn read(setup: &Setup) -> Result<Option<(Provider, Settings)>> {
         }
     };
     let context_tokens = given.count("context_tokens", 512..=100_000_000)?;
-    let default_output = context_tokens.map_or(MAX_OUTPUT_TOKENS, |window| MAX_OUTPUT_TOKENS.min(window / 2));
+    let usual_output = OUTPUT_TOKENS.map(|tokens| context_tokens.map_or(tokens, |window| tokens.min(window / 2)));
+    let effort = given.text("effort")?.map(|effort| effort.to_lowercase());
+    if effort.as_deref().is_some_and(|effort| !EFFORTS.contains(&effort)) {
+        return Err(given.wrong("effort", &format!("must be one of {}", EFFORTS.join(", "))));
+    }
+    if effort.is_some() && matches!(provider, Provider::Command(_) | Provider::Agent(Agent::Gemini)) {
+        (setup.notice)("The model's effort has no effect on a command or on Gemini CLI. Set it in that program.");
+    }
     let settings = Settings {
         name,
         key: Key(key),
         timeout: given.seconds("timeout")?.or(setup.timeout).unwrap_or(TIMEOUT),
         retries: given.count("retries", 0..=10)?.unwrap_or(RETRIES),
         parallel: given.count("parallel", 1..=64)?.unwrap_or(PARALLEL),
-        max_output_tokens: given.count("max_output_tokens", 1..=1_000_000)?.unwrap_or(default_output),
+        output_tokens: given.count("max_output_tokens", 1..=1_000_000)?.map_or(usual_output, |set| [set; 2]),
+        effort,
         context_tokens,
     };
     Ok(Some((provider, settings)))

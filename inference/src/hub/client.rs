@@ -13,7 +13,7 @@ use url::Url;
 use super::cache::{Digest, hub_home};
 use super::{failed, variable};
 use crate::embed::{LARGE_FILES, SMALL_FILES, lacks};
-use crate::http::agent;
+use crate::http::{agent, explained};
 
 /// A download that takes longer goes on with another request.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -164,7 +164,7 @@ impl<'a> Client<'a> {
                 request = request.header("range", format!("bytes={from}-"));
             }
             let request = request.body(()).map_err(|error| unreachable(&error))?;
-            let response = agent(&url, self.timeout).run(request).map_err(|error| unreachable(&error))?;
+            let response = agent(&url, self.timeout)?.run(request).map_err(|error| unreachable(&explained(&error)))?;
             let is_described = method == Method::HEAD && header(&response, "x-linked-size").is_some();
             match header(&response, "location").filter(|_| response.status().is_redirection() && !is_described) {
                 Some(next) => url = url.join(next).map_err(|error| unreachable(&error))?,

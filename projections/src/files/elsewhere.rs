@@ -8,7 +8,8 @@ use lore_engine::state::RevisionRef;
 use lore_engine::text::{decode, names};
 use lore_engine::{Hash, Result, VaultLog};
 
-use super::scan::{Held, Scan, is_loss, objection, pair_renames};
+use super::renames::pair_renames;
+use super::scan::{Held, Scan, is_loss, objection};
 
 /// `files` are those that differ from ours, each with its bytes there if it has any. That copy has every transaction
 /// of `log` but the `unshared` ones, so whatever the rest do not explain is an edit.

@@ -1,17 +1,18 @@
 //! `index.md` for each folder, and `wiki/log.md`, in the forms of OKF 0.2.
-//!
-//! These bytes are part of the format. A change to them needs a new renderer version, with this one kept.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use lore_engine::events::RENDERER;
-use lore_engine::state::Entry;
+use lore_engine::state::{Entry, Listing};
 use lore_engine::text::names::{self, as_destination};
 use lore_engine::text::{escape_markdown, shorten};
 use lore_engine::{Error, Result, VaultLog};
 
 const LOG: &str = "wiki/log.md";
 const LOG_ENTRIES: usize = 200;
+/// The front page chooses among this many entities and topics, and lists this many of each for a project.
+const MAIN_PAGES: usize = 240;
+const MAIN_PAGES_OF_A_KIND: usize = 20;
 const PATHS_PER_ENTRY: usize = 10;
 
 pub(super) fn check_renderer(log: &VaultLog) -> Result<()> {
@@ -51,13 +52,10 @@ fn index(log: &VaultLog, folder: &str) -> Result<Option<String>> {
         } else {
             format!("{} / {}", page.page_type, page.status)
         };
-        let (lines, shown) = (groups.entry(group).or_default(), |text| escape_markdown(&shorten(text, 200)));
-        lines.extend(["* [", &shown(&page.title), "](", &as_destination(names::file_name(&page.path)), ")"]);
-        page.description.iter().for_each(|text| lines.extend([" - ", &shown(text)]));
-        lines.push('\n');
+        *groups.entry(group).or_default() += &line_for(&page, folder);
     })?;
-    let mut sections: Vec<String> =
-        groups.into_iter().map(|(group, lines)| format!("# {}\n\n{lines}", escape_markdown(&group))).collect();
+    let mut sections = if folder == "wiki" && log.totals()?.renderer > 1 { front_page(log)? } else { Vec::new() };
+    sections.extend(groups.into_iter().map(|(group, lines)| format!("# {}\n\n{lines}", escape_markdown(&group))));
     let folder_line = |path: &String| {
         let name = names::file_name(path);
         format!("* [{}]({}/index.md)\n", escape_markdown(name), as_destination(name))
@@ -71,6 +69,32 @@ fn index(log: &VaultLog, folder: &str) -> Result<Option<String>> {
         ("wiki", body) => Some(format!("---\nokf_version: \"0.2\"\n---\n\n{body}")),
         (_, body) => Some(body).filter(|body| !body.is_empty()),
     })
+}
+
+fn line_for(page: &Listing, folder: &str) -> String {
+    let shown = |text| escape_markdown(&shorten(text, 200));
+    let description = page.description.as_ref().map_or(String::new(), |text| format!(" - {}", shown(text)));
+    format!("* [{}]({}){description}\n", shown(&page.title), as_destination(&page.path[folder.len() + 1..]))
+}
+
+/// A section for the main topics of each project, and one for its main entities.
+fn front_page(log: &VaultLog) -> Result<Vec<String>> {
+    let (mut groups, mut projects) = (BTreeMap::<_, Vec<String>>::new(), BTreeMap::new());
+    for page in log.main_pages(MAIN_PAGES)? {
+        if !projects.contains_key(&page.source) {
+            let project = page.source.as_ref().map(|source| log.project_of(source)).transpose()?.flatten();
+            projects.insert(page.source.clone(), project);
+        }
+        let lines = groups.entry((projects[&page.source].clone(), !page.is_topic)).or_default();
+        if lines.len() < MAIN_PAGES_OF_A_KIND {
+            lines.push(line_for(&page.listing, "wiki"));
+        }
+    }
+    let section = |((project, are_entities), lines): ((Option<String>, bool), Vec<String>)| {
+        let of_project = project.map_or(String::new(), |project| format!(" of {}", escape_markdown(&project)));
+        format!("# Main {}{of_project}\n\n{}", if are_entities { "entities" } else { "topics" }, lines.concat())
+    };
+    Ok(groups.into_iter().map(section).collect())
 }
 
 fn change_log(entries: &[Entry]) -> String {

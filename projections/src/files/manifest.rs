@@ -23,9 +23,9 @@ pub(super) struct Written {
     pub page: Option<(PageId, Hash)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct FileStat {
-    bytes: u64,
+    pub bytes: u64,
     modified: Duration,
     /// Unlike the modified time, no program can set these.
     inode_and_changed: (u64, i64, i64),

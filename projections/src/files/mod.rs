@@ -4,10 +4,13 @@ mod elsewhere;
 mod generated;
 mod manifest;
 mod raw;
+mod renames;
 mod saving;
 mod scan;
 mod suspects;
+mod tally;
 mod tree;
+pub mod vouching;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -23,6 +26,7 @@ pub use tree::{Difference, export, generated_files, in_memory};
 
 use self::manifest::{MANIFEST, Seen, Written};
 use self::saving::Saving;
+use self::tally::{TALLY, Tally};
 use self::tree::Content;
 use crate::disk::Disk;
 use crate::segments::Segments;
@@ -100,7 +104,11 @@ impl<'a> Files<'a> {
 
     /// A manifest of another log, such as one that was restored from a backup, may name files that this log lacks.
     fn forget_foreign_manifest(&mut self, log: &VaultLog) -> Result<()> {
-        if self.progress(log)?.is_none() { self.cache.rows.clear(&MANIFEST) } else { Ok(()) }
+        if self.progress(log)?.is_none() {
+            self.cache.rows.clear(&MANIFEST)?;
+            self.cache.rows.put(&TALLY, [], &Tally::default())?;
+        }
+        Ok(())
     }
 
     /// Restores any file under `raw/` that is missing or was edited.
@@ -145,8 +153,9 @@ impl<'a> Files<'a> {
 
         for source in &touched.sources {
             let wanted = raw::files(log, source)?;
+            let paths: HashSet<&String> = wanted.iter().map(|(path, _)| path).collect();
             for old in self.cache.rows.scan(&MANIFEST, raw::folder(source) + "/")? {
-                if wanted.iter().all(|(path, _)| *path != old.path) {
+                if !paths.contains(&old.path) {
                     self.place_derived(log, &old.path, None)?;
                 }
             }
@@ -257,12 +266,8 @@ impl<'a> Files<'a> {
         page: Option<(PageId, Hash)>,
         before: Option<&Written>,
     ) -> Result<()> {
-        match seen.map(|seen| Written { path: path.into(), content: seen.content, stamp: seen.stamp, page }) {
-            now if now.as_ref() == before => {}
-            Some(now) => self.cache.rows.put(&MANIFEST, path, &now)?,
-            None => self.cache.rows.remove(&MANIFEST, path),
-        }
-        Ok(())
+        let now = seen.map(|seen| Written { path: path.into(), content: seen.content, stamp: seen.stamp, page });
+        if now.as_ref() == before { Ok(()) } else { self.set_written(path, now.as_ref()) }
     }
 }
 
@@ -301,7 +306,7 @@ impl Projection<VaultEvent> for Files<'_> {
                 Some(source) => touched.sources.insert(SourceId::new(source)),
                 None => touched.paths.insert(written.path.clone()),
             };
-            self.cache.rows.put(&MANIFEST, written.path.clone(), &Written { stamp: None, ..written })?;
+            self.set_written(&written.path.clone(), Some(&Written { stamp: None, ..written }))?;
         }
         ["wiki/pages", "raw/sources"].into_iter().try_for_each(|folder| self.disk.make_folder(folder))?;
         self.project(log, touched)

@@ -1,16 +1,18 @@
 //! Finds what people did to `wiki/`, and tells it from what a crash, a loss or a `git pull` left.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use lore_engine::events::PageId;
 use lore_engine::hand_edit::{HandEdit, Saved, refusal, secret_refusal};
 use lore_engine::log::Event;
-use lore_engine::page::FrontMatter;
+use lore_engine::page::is_generated_listing;
+use lore_engine::settle::free_path;
 use lore_engine::state::RevisionRef;
 use lore_engine::text::{decode, names};
 use lore_engine::{Hash, MAX_SOURCE_BYTES, Result, VaultLog};
 
-use super::manifest::{MANIFEST, Seen, Written};
+use super::manifest::{Seen, Written};
+use super::renames::pair_renames;
 use super::saving::{is_damage, original_of};
 use super::suspects::Suspects;
 use super::{Files, Unprojected, elsewhere, generated};
@@ -107,6 +109,8 @@ impl Files<'_> {
                     self.look_at_attachment(log, &unprojected, path, written, &mut scan)?
                 }
                 (_, false) if !names::is_markdown(&path) => {}
+                (true, true)
+                    if written.is_none() && names::folder(&path) != "wiki" && self.adopt(log, &path, &mut scan)? => {}
                 (true, _) if written.is_some() || generated::render(log, &path)?.is_some() => {
                     _ = self.dirty.insert(path)
                 }
@@ -175,10 +179,25 @@ impl Files<'_> {
     /// Lets the next catch-up replace the files of `scan`, once all that counts of them is in the log.
     pub fn give_way(&mut self, scan: &Scan) -> Result<()> {
         for written in &scan.read {
-            self.cache.rows.put(&MANIFEST, &written.path, written)?;
+            self.set_written(&written.path, Some(written))?;
             self.dirty.insert(written.path.clone());
         }
         Ok(())
+    }
+
+    /// A person's own note with the name of a generated file becomes a page beside it. Returns whether it is one.
+    fn adopt(&mut self, log: &VaultLog, path: &str, scan: &mut Scan) -> Result<bool> {
+        let Some(bytes) = self.disk.read(path)? else { return Ok(false) };
+        let is_a_note = decode(&bytes).is_some_and(|text| !is_generated_listing(&text));
+        if !is_a_note || self.saving.is_being_written(path) || objection(log, path, &bytes)?.is_some() {
+            return Ok(false);
+        }
+        let wanted = format!("{}-page.md", names::without_extension(path));
+        let free = free_path(&wanted, |path| Ok(log.pages_like(path)?.is_empty() && !self.disk.path(path).exists()))?;
+        scan.edits.push(HandEdit::new(None, free, Some(bytes)));
+        scan.strays.push(path.into());
+        self.dirty.insert(path.into());
+        Ok(true)
     }
 
     /// Only an attachment that the log has is followed. Other files are the user's own business.
@@ -257,7 +276,7 @@ impl Files<'_> {
             }
             if is_damage(&bytes, &old) {
                 scan.damaged.push(path.clone());
-                self.cache.rows.put(&MANIFEST, &path, &read)?;
+                self.set_written(&path, Some(&read))?;
                 self.dirty.insert(path);
                 return Ok(());
             }
@@ -333,32 +352,4 @@ fn closest(
         best = if distance < best.0 { (distance, Some(base)) } else { best };
     }
     Ok(best.1)
-}
-
-/// A new file with a missing page's bytes, or its `lore.id`, is that page renamed.
-pub(super) fn pair_renames(
-    log: &VaultLog,
-    missing: &mut Vec<(String, PageId, RevisionRef)>,
-    edits: &mut [HandEdit],
-) -> Result<()> {
-    let is_new =
-        |edit: &&mut HandEdit| names::is_markdown(&edit.path) && edit.base.is_none() && edit.saved != Saved::InConflict;
-    let mut ids = BTreeMap::new();
-    for (_, page, _) in missing.iter().filter(|_| !edits.is_empty()) {
-        ids.extend(log.page(*page)?.and_then(|page| page.revision?.fields.concept_id).map(|id| (*page, id)));
-    }
-    for by_bytes in [true, false] {
-        for edit in edits.iter_mut().filter(is_new).take_while(|_| !ids.is_empty() || by_bytes) {
-            let bytes = edit.bytes.as_deref().unwrap_or_default();
-            let found = if by_bytes {
-                let content = Some(Hash::of(bytes));
-                missing.iter().position(|(_, _, base)| base.content == content)
-            } else {
-                let id = decode(bytes).and_then(|text| FrontMatter::read(&text).0.string("lore.id"));
-                missing.iter().position(|(_, page, _)| id.is_some() && ids.get(page) == id.as_ref())
-            };
-            edit.base = found.map(|at| missing.remove(at)).map(|(_, page, base)| (page, base)).or(edit.base);
-        }
-    }
-    Ok(())
 }

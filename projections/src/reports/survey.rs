@@ -1,12 +1,11 @@
 //! Every page with its links followed. Reports share one, so that each page is read once.
 
-use lore_engine::events::{Evidence, Fields, Link};
+use lore_engine::events::{Fields, Link};
 use lore_engine::state::{Listing, Resolver, RevisionHead, Source};
 use lore_engine::text::names;
 use lore_engine::{Hash, Result, SnapshotId, SourceId, VaultLog};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::both;
 use crate::disk::Disk;
 use crate::links::Follower;
 
@@ -27,7 +26,7 @@ pub struct Surveyed {
     pub listing: Listing,
     /// Without what `listing` has, and without the evidence, which would be most of a large survey.
     pub fields: Fields,
-    /// For each item of evidence, a place in [`Survey::cited`].
+    /// For each snapshot that it cites, a place in [`Survey::cited`].
     pub evidence: Vec<usize>,
     pub(super) has_type: bool,
     pub(super) text: Hash,
@@ -38,11 +37,10 @@ pub struct Surveyed {
 }
 
 impl Survey {
-    pub fn of(log: &VaultLog, disk: &Disk) -> Result<Self> {
-        let root = disk.root();
-        let (bytes, pages) = both(|| bytes_of_pages(&Disk::new(root)), || surveyed(log, disk));
-        let (pages, cited) = pages?;
-        let mut survey = Self { pages, sources: log.sources()?, compiled: FxHashSet::default(), cited, bytes: bytes? };
+    /// `bytes` is the size of the pages' files, if it is known.
+    pub fn of(log: &VaultLog, disk: &Disk, bytes: Option<u64>) -> Result<Self> {
+        let ((pages, cited), bytes) = (surveyed(log, disk)?, bytes.map_or_else(|| bytes_of_pages(disk), Ok)?);
+        let mut survey = Self { pages, sources: log.sources()?, compiled: FxHashSet::default(), cited, bytes };
         for (id, snapshot) in log.all_compiled()? {
             if survey.source(&id).is_some_and(|source| source.latest().snapshot == snapshot) {
                 survey.compiled.insert(id);
@@ -73,19 +71,18 @@ type Cited = Vec<(SourceId, SnapshotId)>;
 fn surveyed(log: &VaultLog, disk: &Disk) -> Result<(Vec<Surveyed>, Cited)> {
     let (mut read, mut resolver) = (Vec::with_capacity(log.totals()?.pages as usize), Resolver::default());
     let (mut cited, mut numbers) = (Vec::new(), FxHashMap::default());
-    let mut number = |Evidence { source_id, snapshot_id, .. }| {
-        *numbers.entry((source_id, snapshot_id)).or_insert_with_key(|snapshot| {
+    let mut number = |snapshot: (SourceId, SnapshotId)| {
+        *numbers.entry(snapshot).or_insert_with_key(|snapshot| {
             cited.push(snapshot.clone());
             cited.len() - 1
         })
     };
     log.each_page(|page| {
         resolver.learn(&page);
-        let Some(RevisionHead { content, text, mut fields, links }) = page.revision else { return };
+        let Some(RevisionHead { content, text, mut fields, links, cited, .. }) = page.revision else { return };
         let (listing, has_type) = (Listing::of(page.id, &page.path, content, &fields), fields.page_type.is_some());
         (fields.page_type, fields.title, fields.heading, fields.description, fields.status) = Default::default();
-        let mut evidence = Vec::with_capacity(fields.evidence.len());
-        evidence.extend(std::mem::take(&mut fields.evidence).into_iter().map(&mut number));
+        let evidence = cited.into_iter().map(&mut number).collect();
         // Every link is broken until it has been followed.
         read.push(Surveyed {
             listing,

@@ -16,7 +16,7 @@ use super::cut::{Cut, Cuts, TextForm, cut};
 use super::embedded::{NO_KEY, Whole};
 use super::origins::{Origin, Origins, project_of_page};
 use super::schema::{ASKS, Class, Field, Key};
-use super::text::{name_of, searched_text_of_page, searched_text_of_source, without_link_targets};
+use super::text::{searched_text_of_page, searched_text_of_source, without_link_targets};
 use super::tokenizer::in_language;
 use super::words::Language;
 
@@ -78,7 +78,8 @@ pub fn cut_page(page: &Page, revision: &Revision, searched: &str) -> Vec<Cut> {
         let written = &searched[cut.span.clone()];
         let is_heading = written.starts_with('#') && !written.contains('\n') && !cut.is_bare_code;
         (is_heading && (gathers || cut.heading.is_empty() && written.starts_with("# ")))
-            || (is_source_page && ["Outline", "Related pages"].contains(&&*cut.heading))
+            || (is_source_page
+                && ["Outline", "Related pages", lore_engine::page::LINKED_NOTES].contains(&&*cut.heading))
     };
     passages.retain(|cut| !is_scaffolding(cut));
     passages
@@ -183,7 +184,8 @@ pub(super) fn of_source(
     let searched = searched_text_of_source(capture, text);
     let Cuts { title, passages } = cut(&searched, TextForm::of(capture), |_, _| true);
     let opening = title.clone();
-    let front = FrontMatter::read(text).0;
+    let (front, body) = FrontMatter::read(text);
+    let front = front.with_logseq_properties(body);
     let title = front.string("title").or(title);
     let group = Group {
         owners: vec![capture.source.to_string(), version.into()],
@@ -204,7 +206,7 @@ pub(super) fn of_source(
             Field::Title,
             opening.as_deref().filter(|_| opening != record.title).unwrap_or_default(),
         );
-        group.add_words(&mut head, Field::FileName, name_of(capture).map_or("", |_| &source.name));
+        group.add_words(&mut head, Field::FileName, capture.given_title().map_or("", |_| &source.name));
         for count in (2..=parts.len().min(MAX_PATH_PARTS)).filter(|_| number == 0) {
             head.add_text(Field::Key.id(), Key::PathEnd(&parts[parts.len() - count..].join("/")).term());
         }

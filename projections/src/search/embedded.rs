@@ -11,7 +11,7 @@ use lore_engine::{Error, Hash, Result, SourceId, VaultLog};
 use super::cut::{Cut, UNDER};
 use super::postings::Segment;
 use super::schema::{Class, Field};
-use super::text::{name_of, searched_text_of_page, searched_text_of_source, without_link_targets};
+use super::text::{searched_text_of_page, searched_text_of_source, without_link_targets};
 use crate::Touched;
 
 /// The key of a document that has no vector.
@@ -32,7 +32,7 @@ impl<'a> Whole<'a> {
 
     /// `title` is what its text calls itself.
     pub(super) fn source(capture: &'a Capture, title: Option<&'a str>, searched: &'a str) -> Self {
-        let title = title.or_else(|| name_of(capture).map(names::without_extension));
+        let title = title.or_else(|| capture.given_title().map(names::without_extension));
         Self { title: title.unwrap_or_default(), searched, revision: None }
     }
 

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use lore_engine::events::{BlockId, Capture, Ground, Revision, by_block};
 use lore_engine::page::FrontMatter;
-use lore_engine::settle::History;
-use lore_engine::state::{Listing, Liveness, Page, Source};
+use lore_engine::state::{Listing, Page, Source};
 use lore_engine::text::{Locator, dated_headings, names, one_line, own_date};
 use lore_engine::{Hash, Result, SnapshotId, SourceId, Timestamp, VaultLog};
 
@@ -25,6 +24,8 @@ pub(super) struct Origin {
 pub(super) struct Origins<'a> {
     log: &'a VaultLog,
     known: HashMap<(SourceId, SnapshotId), Origin>,
+    /// A page cites many snapshots of one source in a row.
+    last_source: Option<Source>,
     /// One transaction, such as an import, may have written every page.
     times: HashMap<Hash, Timestamp>,
 }
@@ -44,7 +45,7 @@ pub(super) fn last_given(log: &VaultLog, source: &Source) -> Result<Timestamp> {
 
 impl<'a> Origins<'a> {
     pub(super) fn new(log: &'a VaultLog) -> Self {
-        Self { log, known: HashMap::new(), times: HashMap::new() }
+        Self { log, known: HashMap::new(), last_source: None, times: HashMap::new() }
     }
 
     /// `text` is that of `capture`.
@@ -73,13 +74,16 @@ impl<'a> Origins<'a> {
         if let Some(known) = self.known.get(&(id.clone(), snapshot.clone())) {
             return Ok(Some(known.clone()));
         }
-        let Some(source) = self.log.source(id)? else { return Ok(None) };
+        let last = self.last_source.take().filter(|last| last.id() == id);
+        let Some(source) = last.map_or_else(|| self.log.source(id), |last| Ok(Some(last)))? else { return Ok(None) };
         let Some(capture) = source.snapshot(snapshot).filter(|capture| capture.kind != Capture::CITED_LINES) else {
             return Ok(None);
         };
         let text =
             capture.text.filter(|_| capture.kind != Capture::FACT).map(|text| self.log.text(text)).transpose()?;
-        self.of_text(&source, capture, &text.unwrap_or_default()).map(Some)
+        let origin = self.of_text(&source, capture, &text.unwrap_or_default())?;
+        self.last_source = Some(source);
+        Ok(Some(origin))
     }
 
     /// Of each block of a page, whose file is `text`.
@@ -127,10 +131,17 @@ impl<'a> Origins<'a> {
         // A page of facts may be named after one of them, and so after a date that it is about.
         let is_a_note = page.supports.iter().all(|support| support.ground.source().is_none());
         let own = is_a_note.then(|| own_date(text, &[names::file_name(&listing.path)])).flatten();
-        if own.is_none() && log.revisions(page.id)?.len() > 1 {
-            for write in History::load(log, &Liveness::now(log), page.id)?.writes {
-                let time = self.time_of(write.at.id)?;
-                times.extend(write.event.added.iter().map(|added| (added.block, time)));
+        for member in log.with_kin([page.id])?.into_iter().filter(|_| own.is_none()) {
+            let revisions = log.revisions(member)?;
+            let blocks = page
+                .revision
+                .iter()
+                .flat_map(|revision| &revision.blocks)
+                .filter(|_| revisions.len() > 1 || member != page.id);
+            for block in blocks {
+                if let Some(adder) = revisions.iter().find(|revision| revision.adds(block.id)) {
+                    times.insert(block.id, self.time_of(adder.at.id)?);
+                }
             }
         }
         Ok((times, own.map_or_else(|| self.time_of(page.at.id), Ok)?))

@@ -73,10 +73,3 @@ pub(super) fn without_link_targets(text: &str) -> Cow<'_, str> {
     };
     [first].into_iter().chain(pieces.map(after_target)).collect::<Vec<_>>().join(" ").into()
 }
-
-/// A source's title, unless it is a fact that was given none and so is named by its hash.
-pub(super) fn name_of(capture: &Capture) -> Option<&str> {
-    let is_hash =
-        capture.kind == Capture::FACT && capture.title.ends_with(capture.content_sha256.get(..12).unwrap_or_default());
-    (!is_hash).then_some(&capture.title)
-}

@@ -110,7 +110,10 @@ fn a_bad_reply_goes_back_once_and_a_file_that_still_fails_writes_nothing() {
         shared_pages(&lore),
         ["entities/false", "entities/long", "entities/loose", "entities/torn", "entities/wrong"]
     );
-    assert_eq!((lore.ok(&["status"])["sources"].take(), server.requests().len()), (json!(5), 16));
+    // A prompt that was cut off may also be sent again with more room.
+    let prompts: std::collections::HashSet<_> = server.requests().iter().map(|request| request.text()).collect();
+    assert_eq!((lore.ok(&["status"])["sources"].take(), prompts.len()), (json!(5), 16));
+    assert!((17..=18).contains(&server.requests().len()));
     assert!(
         server.requests().iter().any(|request| request
             .turns()
@@ -123,7 +126,7 @@ fn a_bad_reply_goes_back_once_and_a_file_that_still_fails_writes_nothing() {
 #[test]
 fn calls_run_side_by_side_with_no_lock_and_a_hand_edit_made_meanwhile_stays() {
     let lore = Arc::new(vault());
-    ingest(&lore, &lore.write("first.md", "Kafka is a log that many services share."));
+    ingest(&lore, &lore.write("first.md", "Kafka is a log that many services share. Kafka runs on three hosts."));
     let (device, together) = (lore.clone(), Barrier::new(2));
     let server = ModelServer::start(move |request| {
         if together.wait().is_leader() {

@@ -1,6 +1,7 @@
 //! The main job.
 
 mod by_model;
+mod notes;
 mod plan;
 mod subjects;
 mod weaving;
@@ -56,10 +57,10 @@ fn broken_links(lore: &Lore) -> Vec<Value> {
 fn a_file_becomes_a_page_of_cited_quotes_in_a_vault_made_for_it() {
     let lore = bare();
     lore.write("guide.md", GUIDE);
-    assert_eq!(counts(&ingest(&lore, "guide.md")), [1, 0, 2, 0]);
+    assert_eq!(counts(&ingest(&lore, "guide.md")), [1, 0, 1, 0]);
     let expected = "# Gateway\n\n> The gateway is the front door of the depot.\n\n## Outline\n\n- Ports\n- Logs\n\n## Key passages\n\n\
         ### Ports\n\n> It listens on port 7000:\n\n```sh\ngateway --port 7000\n```\n\n\n\n### Logs\n\n> Logs rotate \\<script\\>daily\\</script\\>.\n\n\
-        ## Related pages\n\n- Gateway";
+        ## Linked notes\n\n- Depot";
     assert_eq!(prose(&lore, "guide"), expected);
     let blame = lore.ok(&["wiki", "blame", "wiki/sources/guide.md"]);
     let quoted = blame.as_array().unwrap().iter().filter(|block| text(&block["text"]).starts_with(['>', '`']));
@@ -88,7 +89,7 @@ fn without_apply_it_shows_the_diff_and_stores_nothing() {
     lore.write("guide.md", GUIDE);
     let before = lore.tree();
     let reply = lore.ok(&["ingest", "guide.md"]);
-    assert!(text(&reply["diff"]).contains("+# Gateway") && reply["pages_created"] == 2 && lore.tree() == before);
+    assert!(text(&reply["diff"]).contains("+# Gateway") && reply["pages_created"] == 1 && lore.tree() == before);
 }
 
 #[test]
@@ -108,7 +109,7 @@ fn files_with_like_names_get_a_page_each_and_a_second_run_changes_nothing() {
     ];
     names.iter().for_each(|name| _ = lore.write(&format!("notes/{name}"), format!("About {name} here.\n")));
     assert_eq!(counts(&ingest(&lore, "notes")), [10, 0, 10, 0]);
-    let stems = "api-readme dockerfile index-page main-rs notes-plan notes-x-y plan web-readme x-y 缓存";
+    let stems = "api/readme dockerfile index-page main-rs notes/plan notes/x-y plan web/readme x-y 缓存";
     assert_eq!(
         column(&lore.ok(&["wiki", "list"]), "path"),
         stems.split(' ').map(|stem| format!("wiki/sources/{stem}.md")).collect::<Vec<_>>()
@@ -168,12 +169,12 @@ fn a_page_follows_its_file_and_keeps_what_others_did_to_it() {
     let edited = fs::read_to_string(&page)
         .unwrap()
         .replace("### Logs", "Ask the on-call first.\n\n### Logs")
-        .replace("> The [[entities/gateway|gateway]] is the front door", "> Our gateway is the front door");
+        .replace("> The gateway is the front door", "> Our gateway is the front door");
     fs::write(&page, edited).unwrap();
     lore.ok(&["wiki", "rename", "wiki/sources/guide.md", "wiki/sources/gateway.md"]);
     for (port, gone) in [("7001", "7000"), ("7002", "7001"), ("7000", "7002")] {
         lore.write("guide.md", GUIDE.replace("7000", port).replace("## Ports", &format!("Since {port}.\n\n## Ports")));
-        assert_eq!(counts(&ingest(&lore, "guide.md")), [1, 0, 0, 2]);
+        assert_eq!(counts(&ingest(&lore, "guide.md")), [1, 0, 0, 1]);
         let now = prose(&lore, "gateway");
         assert!(now.contains(&format!("--port {port}")) && !now.contains(gone), "{now}");
         assert!(
@@ -230,7 +231,7 @@ fn a_note_of_only_properties_or_with_terminal_codes_reads_well() {
     lore.write("notes/Film.md", "---\ndirector: [\"[[Scott]]\"]\nyear: 1982\n---\n![[Films.base]]\n");
     lore.write("notes/run.md", "It printed \u{1b}[32mgreen\u{1b}[0m and a stray\0byte in the end.\n");
     ingest(&lore, "notes");
-    assert_eq!(prose(&lore, "film"), "# Film\n\n> - director: Scott\n> - year: 1982");
+    assert_eq!(prose(&lore, "film"), "# Film\n\n> - director: Scott\n> - year: 1982\n\n## Linked notes\n\n- Scott");
     assert!(prose(&lore, "run").contains("> It printed green and a stray"));
 }
 
@@ -238,7 +239,9 @@ fn a_note_of_only_properties_or_with_terminal_codes_reads_well() {
 fn an_address_follows_its_file_unless_a_person_mended_it() {
     let lore = vault();
     let write = |host: &str, more: &str| {
-        let note = format!("# Brokers\n\nKafka is a log that [many services](https://{host}.example) share.\n{more}");
+        let note = format!(
+            "# Brokers\n\nKafka is a log that [many services](https://{host}.example) share. Kafka keeps each event for a week.\n{more}"
+        );
         ingest(&lore, &lore.write("notes/a.md", note))
     };
     write("old", "");

@@ -9,7 +9,8 @@ use serde_json::json;
 use super::{broken_links, counts, ingest, page, shared_pages, source_id};
 use crate::{seeded, vault};
 
-const KAFKA: &str = "# Brokers\n\nKafka is a log that many services share.\n";
+const KAFKA: &str = "# Brokers\n\nKafka is a log that many services share. Kafka runs on three hosts.\n";
+const REDIS: &str = "Redis is a store that lives in memory. Redis forgets keys after a day.";
 const MENTION: &str = "# Kafka at work\n\n`Kafka` and [Kafka](https://example.com/Kafka) and [our Kafka][ref], in #Kafka.\n\n\
     ```\nKafka\n```\n\n%% Kafka %% $Kafka = 1$\n\nKafka:: yes\n\n> [!note] Kafka\n\nWe run KAFKA here. Kafka is old.\n\n[ref]: https://example.com\n";
 
@@ -44,11 +45,7 @@ fn a_link_stays_as_long_as_its_page_whoever_made_that() {
     let lore = vault();
     fs::write(lore.page("work"), "We run Kafka beside Redis.\n").unwrap();
     note(&lore, "a.md", KAFKA);
-    note(
-        &lore,
-        "b.md",
-        "# Caches\n\nRedis is a store that lives in memory. Orders reach it through kafka each minute.",
-    );
+    note(&lore, "b.md", &format!("# Caches\n\n{REDIS} Orders reach it through kafka each minute."));
     assert!(
         page(&lore, "entities/kafka")
             .contains("## Mentions\n\n- [[sources/b|Caches]]: Orders reach it through kafka each minute.[^")
@@ -66,7 +63,7 @@ fn a_link_stays_as_long_as_its_page_whoever_made_that() {
 fn links_go_with_a_page_that_is_deleted_or_renamed_and_it_is_not_made_again() {
     let lore = vault();
     fs::write(lore.page("work"), "We run Kafka beside Redis.\n").unwrap();
-    note(&lore, "a.md", &format!("{KAFKA}\nRedis is a store that lives in memory."));
+    note(&lore, "a.md", &format!("{KAFKA}\n{REDIS}"));
     fs::remove_file(lore.root.join("wiki/entities/kafka.md")).unwrap();
     lore.ok(&["wiki", "rename", "wiki/entities/redis.md", "wiki/pages/store.md"]);
     assert_eq!(lore.read("work"), "We run Kafka beside [[pages/store|Redis]].\n");
@@ -110,9 +107,10 @@ fn one_page_serves_every_case_plural_and_alias() {
 
 #[test]
 fn a_changed_file_replaces_what_it_gave_and_keeps_what_others_did() {
+    const MORE: &str = "\n\nRedis forgets keys after a day.\n\nNginx reloads with no downtime.";
     let lore = vault();
     fs::write(lore.page("work"), "We run Kafka beside Redis.\n").unwrap();
-    note(&lore, "a.md", &format!("{KAFKA}\nRedis is a store on port 7000.\n\nNginx is a proxy for the site."));
+    note(&lore, "a.md", &format!("{KAFKA}\nRedis is a store on port 7000.\n\nNginx is a proxy for the site.{MORE}"));
     lore.ok(&["remember", "It has no password.", "--page", "Redis"]);
     lore.write(
         "vault/wiki/entities/nginx.md",
@@ -120,7 +118,11 @@ fn a_changed_file_replaces_what_it_gave_and_keeps_what_others_did() {
     );
     let before = (lore.ok(&["status"]), lore.pages()).1;
 
-    let reply = note(&lore, "a.md", "# Brokers\n\nRedis is a store on port 7001.\n\nNginx is a proxy for the site.");
+    let reply = note(
+        &lore,
+        "a.md",
+        &format!("# Brokers\n\nRedis is a store on port 7001.\n\nNginx is a proxy for the site.{MORE}"),
+    );
     assert_eq!((&reply["pages_removed"], shared_pages(&lore).len()), (&json!(1), 3));
     let redis = page(&lore, "entities/redis");
     assert!(
@@ -138,7 +140,8 @@ fn a_changed_file_replaces_what_it_gave_and_keeps_what_others_did() {
 #[test]
 fn merged_pages_still_follow_their_source() {
     let lore = vault();
-    let first = "Ledgerd is our accounting service.\n\nFalcon is a project that moves billing.";
+    let first = "Ledgerd is our accounting service.\n\nFalcon is a project that moves billing.\n\n\
+        Ledgerd closes its books at night.\n\nFalcon ends in the coming spring.";
     note(&lore, "a.md", first);
     lore.ok(&["wiki", "merge", "wiki/entities/falcon.md", "wiki/entities/ledgerd.md"]);
     let said = |words: &str| lore_engine::page::prose(&page(&lore, "entities/ledgerd")).matches(words).count();
@@ -155,7 +158,7 @@ fn a_placeholder_is_filled_by_a_later_ingest() {
     assert!(lore.ok(&["grow"])["created"] == json!(["wiki/entities/kafka.md"]) && broken_links(&lore).is_empty());
     note(&lore, "a.md", KAFKA);
     let filled = page(&lore, "entities/kafka");
-    assert!(filled.contains("many services") && !filled.contains("Placeholder") && filled.contains("status: stable"));
+    assert!(filled.contains("many services") && !filled.contains("Placeholder") && !filled.contains("status:"));
     withdraw(&lore, "a.md");
     assert!(page(&lore, "entities/kafka").contains("Placeholder"));
 }
@@ -164,7 +167,7 @@ fn a_placeholder_is_filled_by_a_later_ingest() {
 fn a_vault_with_tight_limits_gets_more_runs_and_a_preview_shows_the_same_pages() {
     let lore = vault();
     lore.write("vault/schema/profile.yaml", "compile: {max_changes: 2, max_new_pages: 1}");
-    lore.write("notes/a.md", format!("{KAFKA}\nRedis is a store that lives in memory."));
+    lore.write("notes/a.md", format!("{KAFKA}\n{REDIS}"));
     lore.write("notes/b.md", "Orders reach the depot through Kafka each minute.");
     let preview = lore.ok(&["ingest", "notes"]);
     assert_eq!(text(&preview["diff"]).matches("+++ b/wiki/entities/kafka.md").count(), 1);
@@ -191,7 +194,7 @@ proptest! {
         };
         for (step, (kind, file, bits)) in steps.into_iter().enumerate() {
             let sentence = |(n, name): (usize, &&str)| match bits >> (2 * n) & 3 {
-                0 => format!("{name} is a service of the kind {file}."),
+                0 => format!("{name} is a service of the kind {file}. {name} restarts on each Sunday."),
                 1 => format!("The team {file} depends on {name} in step {step}."),
                 _ => format!("Nothing else happens in step {step}."),
             };

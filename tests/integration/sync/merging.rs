@@ -124,7 +124,7 @@ fn three_devices_that_each_merged_alone_reach_one_result() {
 #[test]
 fn two_pages_of_one_ingest_that_are_renamed_to_one_path_both_stay() {
     let [first, second] = devices();
-    let note = first.write("birds.md", "# Birds\n\nAn **egret** is a wading bird with long legs and white feathers.\n");
+    let note = first.write("birds.md", "# Birds\n\nAn **egret** is a wading bird with long legs and white feathers. Egrets nest in tall trees by the water.\n");
     first.ok(&["ingest", "--apply", &note]);
     converge(&[&first, &second]);
     first.ok(&["wiki", "rename", "wiki/sources/birds.md", "wiki/pages/both.md"]);

@@ -1,6 +1,7 @@
 //! `vault sync` between devices, through a real bare repository.
 
 mod faults;
+mod hosts;
 mod merging;
 mod older;
 mod restructuring;

@@ -106,6 +106,7 @@ impl World {
             review: None,
             submitted_at: draft.stamp.time,
             submitted_by: draft.stamp.actor.clone(),
+            only_quotes: false,
         };
         let errors = compile::compile(&self.log, &Profile::default(), &run, &set, &mut draft).unwrap().errors;
         if errors.is_empty() { Ok(self.stage(draft)) } else { Err(errors) }

@@ -78,8 +78,10 @@ fn with_new_names(
 ) -> Result<BTreeMap<String, Brought>> {
     let gone: Vec<_> =
         brought.iter().filter(|(name, _)| !files.contains_key(name.as_str()) && is_gone(&folder.join(name))).collect();
-    let new: Vec<_> =
-        files.iter().filter(|(name, _)| !gone.is_empty() && !brought.contains_key(**name) && is_page(name)).collect();
+    let new: Vec<_> = files
+        .iter()
+        .filter(|(name, bytes)| !gone.is_empty() && !brought.contains_key(**name) && is_page(name, bytes))
+        .collect();
     let words: Vec<_> = new.iter().map(|(_, bytes)| String::from_utf8_lossy(bytes)).collect();
     let (texts, mut pairs) = (Texts::of(words.iter().map(|text| &**text)), Vec::new());
     let by_file_name: HashMap<_, _> =

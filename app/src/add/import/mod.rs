@@ -5,11 +5,11 @@ mod earlier;
 use std::path::Path;
 
 use lore_decide::import::{Importer, Placed, is_page};
-use lore_decide::merge;
+use lore_decide::{canvas, merge};
 use lore_engine::events::{Attachment, DeviceEvent, VaultEvent};
 use lore_engine::hand_edit::refusal;
 use lore_engine::log::Draft;
-use lore_engine::text::counted;
+use lore_engine::text::{counted, names};
 use lore_engine::{Error, Hash, MAX_SOURCE_BYTES, Result, TransactionKind, VaultDraft, VaultLog};
 use serde::Serialize;
 
@@ -59,7 +59,7 @@ pub fn import(context: &Context, folder: &Path) -> Result<Appended<ImportedWiki>
     let (mut reply, mut files) = (ImportedWiki { skipped: listed.skipped, ..ImportedWiki::default() }, Vec::new());
     for FoundInput { path, input, name, .. } in listed.found {
         let read = collect::read_limited(&path.unwrap_or_default(), MAX_SOURCE_BYTES).map_err(|error| error.cause);
-        let refused = |bytes: &[u8]| match is_page(&name) {
+        let refused = |bytes: &[u8]| match is_page(&name, bytes) {
             true => refusal(bytes, ""),
             false => gates.refuse_secret_bytes(bytes, "it").err().map(|error| error.cause),
         };
@@ -89,17 +89,19 @@ pub fn import(context: &Context, folder: &Path) -> Result<Appended<ImportedWiki>
                 reply.skipped.push(LeftOut { input, reason: format!("it is in the wiki already, as {path}") })
             }
             Placed::At(to) => {
-                *if is_page(&name) { &mut reply.pages } else { &mut reply.attachments } += 1;
+                *if names::is_markdown(&to) { &mut reply.pages } else { &mut reply.attachments } += 1;
                 if to != format!("wiki/{name}") {
                     reply.renamed.push(Renamed { from: name, to });
                 }
             }
         }
     }
-    for (_, brought) in earlier.iter().filter(|(name, _)| collect::is_gone(&real.join(name))) {
+    for (_, brought) in
+        earlier.iter().filter(|(name, _)| !canvas::is_its_page(name) && collect::is_gone(&real.join(name)))
+    {
         reply.missing.extend(path_now(&vault.log, brought)?);
     }
-    let count = reply.pages + reply.updated.iter().filter(|path| is_page(path)).count();
+    let count = reply.pages + reply.updated.iter().filter(|path| names::is_markdown(path)).count();
     draft.summary =
         format!("Imported {} from {}", counted(count, "page"), real.file_name().unwrap_or_default().display());
     let transaction = (!draft.events.is_empty()).then(|| vault.stage(draft)).transpose()?;
@@ -149,6 +151,7 @@ fn update(
             if log.attachment(&path)? != file.content {
                 return Ok(Err(format!("it has changed both there and here, so {path} stays as it is")));
             }
+            canvas::describe(log, &path, Some(&bytes), draft)?;
             draft.add_blob(bytes);
             draft.events.push(VaultEvent::FileAttached(Attachment { content, ..file }));
         }

@@ -84,7 +84,7 @@ fn written(file: &File, path: &str, mut shared: Vec<Change>, model: &str) -> Com
     shared.iter_mut().filter(|change| is_own(change)).for_each(|change| change.target.path = path.into());
     let own = match first {
         Some(mut concept) => {
-            (concept.page_type, concept.aliases) = (quoted.concept.page_type, None);
+            (concept.page_type, concept.aliases) = (quoted.concept.page_type, quoted.concept.aliases);
             (concept.title, concept.tags) =
                 (concept.title.or(quoted.concept.title), concept.tags.or(quoted.concept.tags));
             Change::new(ChangeAction::Create, path, concept)

@@ -3,39 +3,52 @@
 use std::cmp::Reverse;
 
 use lore_engine::Result;
+use lore_projections::both;
 
 use super::links::Linker;
+use super::neighbours;
 use super::read::File;
 use super::store::{Compiled, Ingestion};
 use crate::compiler::extractive;
+use crate::vault::Snapshot;
 
 /// One commit takes this many files. Larger groups save syncs; smaller ones let other commands in sooner.
 const GROUP_FILES: usize = 256;
 
-pub(super) fn compile(files: Vec<File>, ingestion: &mut Ingestion) -> Result<()> {
-    if files.is_empty() {
-        return Ok(());
-    }
+pub(super) fn compile(mut files: Vec<File>, ingestion: &mut Ingestion) -> Result<()> {
+    let earlier = ingestion.read(|vault| neighbours::of(vault, &files, ingestion.options.replaces.as_ref()))?;
+    files.extend(earlier);
     let known = ingestion.read(|vault| vault.log.subjects())?;
     let notes: Vec<_> = files.iter().map(|file| (&file.digest.notes, !file.is_unchanged)).collect();
     let plan = extractive::plan(&notes, known)?;
-    let mut queue: Vec<(usize, File)> = files.into_iter().enumerate().filter(|(_, file)| !file.is_unchanged).collect();
-    queue.sort_by_key(|(index, _)| Reverse(plan.reach(*index)));
+    let mut queue: Vec<(usize, File)> = files.into_iter().enumerate().collect();
+    queue.retain(|(index, file)| !file.is_unchanged || !plan.gifts[*index].is_empty());
+    queue.sort_by_key(|(index, file)| (!file.is_unchanged, Reverse(plan.reach(*index))));
 
     let mut queue = queue.into_iter().peekable();
     let mut linker = ingestion.read(|vault| Linker::new(vault, &plan.glossary))?;
+    let (context, root, mut indexed) = (ingestion.context, ingestion.reply.root.clone(), ingestion.last);
     while queue.peek().is_some() {
-        ingestion.step(|ingestion, vault| {
-            let profile = vault.profile()?;
-            for (index, file) in queue.by_ref().take(GROUP_FILES) {
-                ingestion.store(vault, &profile, file, &mut linker, |file, path| {
-                    let id = extractive::evidence_id(&file.snapshot, 1);
-                    let shared = file.digest.notes.changes(&plan, &plan.gifts[index], path, &id, file.text());
-                    Compiled { own: file.digest.change(path, &file.snapshot), shared, model: None }
-                })?;
-            }
-            ingestion.link_older_pages(vault, &mut linker)
-        })?;
+        let has_stored =
+            std::mem::replace(&mut indexed, ingestion.last) != ingestion.last && ingestion.planned.is_none();
+        let mut store_a_group = || {
+            ingestion.step(|ingestion, vault| {
+                let profile = vault.profile()?;
+                for (index, file) in queue.by_ref().take(GROUP_FILES) {
+                    ingestion.store(vault, &profile, file, &mut linker, |file, path| {
+                        let shared =
+                            file.digest.notes.changes(&plan, &plan.gifts[index], path, &file.snapshot, file.text());
+                        Compiled { own: file.digest.change(path, &file.snapshot), shared, model: None }
+                    })?;
+                }
+                ingestion.link_older_pages(vault, &mut linker)
+            })
+        };
+        match has_stored {
+            // Deciding takes one core, so the others index the group before. What fails there is tried again at the end.
+            true => both(|| Snapshot::catch_up_index(context, &root), store_a_group).1?,
+            false => store_a_group()?,
+        }
     }
     Ok(())
 }

@@ -128,7 +128,7 @@ impl Look {
     }
 
     fn add(&mut self, follow: Follow, found: Vec<FoundInput>, known: &Stamps) {
-        let stamps: Vec<_> = lore_projections::on_two_cores(&found, |file| stamp_of(file.path.as_ref()?)).collect();
+        let stamps = lore_projections::on_all_cores(&found, 256, |file| stamp_of(file.path.as_ref()?));
         let mut changed = Vec::new();
         for (file, stamp) in found.into_iter().zip(stamps) {
             match stamp {

@@ -7,6 +7,8 @@ mod identify;
 mod links;
 mod look;
 mod moves;
+mod neighbours;
+mod note_links;
 mod plan;
 mod read;
 mod reconvert;
@@ -224,10 +226,19 @@ fn compile(files: Vec<FoundInput>, gates: &Gates, model: Option<&Model>, ingesti
     let (cache, mut files) = (ModelCache::of(ingestion.context, &root)?, files.into_iter().peekable());
     while files.peek().is_some() {
         let window = read::window(&mut files, gates, ingestion)?;
+        if window.is_empty() {
+            continue;
+        }
+        let mut links = std::mem::take(&mut ingestion.note_links);
+        ingestion.read(|vault| links.learn(vault, &window))?;
+        ingestion.note_links = links;
         match model {
             Some(model) => by_model::compile(window, model, &cache, ingestion)?,
             None => by_quoting::compile(window, ingestion)?,
         }
+    }
+    if ingestion.note_links.is_waiting() {
+        ingestion.step(Ingestion::link_notes)?;
     }
     if let Some(model) = model {
         (ingestion.reply.model, ingestion.reply.tokens) = (Some(model.name().into()), Some(model.usage()));

@@ -86,7 +86,7 @@ impl<'a> Plan<'a> {
             }
         }
         let mut pool = Pool::default();
-        let mut segments = SegmentWriter::new(|segment: &[u8]| {
+        let mut segments = SegmentWriter::as_stored(|segment: &[u8]| {
             pool.add(segment);
             Ok(())
         });

@@ -4,6 +4,7 @@ use lore_decide::sources::{self, Collected};
 use lore_engine::log::Draft;
 use lore_engine::text::names;
 use lore_engine::{Code, Hash, Result, SnapshotId, SourceId, TransactionKind};
+use lore_projections::on_all_cores;
 
 use super::identify::{self, Identified};
 use super::store::Ingestion;
@@ -14,6 +15,8 @@ use crate::vault::Snapshot;
 /// Entities and topics are found over this much at a time, which bounds the memory of an ingest of any size.
 const WINDOW_FILES: usize = 2048;
 const WINDOW_BYTES: usize = 24 << 20;
+/// What a web page counts as, before it is fetched.
+const PAGE_BYTES: usize = 512 << 10;
 
 pub(super) struct File {
     pub found: FoundInput,
@@ -23,7 +26,7 @@ pub(super) struct File {
     pub digest: Digest,
     /// The project to put it in, or none, if that is to be set.
     pub project: Option<Option<String>>,
-    /// The wiki has it as it is. It is here only to show which names are in wide use.
+    /// The wiki has it as it is. It shows which names are in wide use, and may add to a new page.
     pub is_unchanged: bool,
 }
 
@@ -33,23 +36,32 @@ pub(super) fn window(
     gates: &Gates,
     ingestion: &mut Ingestion,
 ) -> Result<Vec<File>> {
-    let (mut read, mut bytes) = (Vec::new(), 0);
-    while read.len() < WINDOW_FILES && bytes < WINDOW_BYTES {
+    let (mut next, mut bytes, mut read) = (Vec::new(), 0, Vec::new());
+    while next.len() < WINDOW_FILES && bytes < WINDOW_BYTES {
         let Some(found) = files.next() else { break };
-        ingestion.context.refuse_if_stopped()?;
         ingestion.note_stamp(&found);
         if collect::extension_of(found.name.as_ref()) == "svg" {
             ingestion.skip(&found, "it is an image");
             continue;
         }
-        match collect::collect_found(&found, gates) {
+        let size = found.path.as_ref().map(|path| path.metadata().map_or(0, |file| file.len()));
+        bytes += size.map_or(PAGE_BYTES, |size| size.min(WINDOW_BYTES as u64) as usize);
+        next.push(found);
+    }
+    let context = ingestion.context;
+    let gather = |found: &FoundInput| context.refuse_if_stopped().and_then(|()| collect::collect_found(found, gates));
+    // A web site is asked for one page at a time.
+    let of_files = on_all_cores(&next, 1, |found| found.path.is_some().then(|| gather(found)));
+    for (found, gathered) in next.into_iter().zip(of_files) {
+        let gathered = gathered.unwrap_or_else(|| gather(&found));
+        context.refuse_if_stopped()?;
+        match gathered {
             Ok(gathered) => {
                 if let Some((planned, path)) = ingestion.planned.as_mut().zip(found.path.clone()) {
                     planned
                         .files
                         .push((path, gathered.file_hash.unwrap_or_else(|| Hash::of(&gathered.collected.bytes))));
                 }
-                bytes += gathered.collected.bytes.len();
                 read.push((found, gathered));
             }
             Err(error) if error.code == Code::IgnoredSource => {
@@ -71,7 +83,9 @@ pub(super) fn window(
         if is_unchanged && window.is_empty() {
             break;
         }
-        let digests = digests(&files.iter().map(|file| &file.gathered).collect::<Vec<_>>());
+        let digests = on_all_cores(&files, 4, |Identified { gathered: Collection { collected, form, .. }, .. }| {
+            extractive::digest(&collected.title, form, collected.text()?, &collected.pages)
+        });
         for (Identified { found, gathered: Collection { collected, .. }, source, snapshot, project }, digest) in
             files.into_iter().zip(digests)
         {
@@ -114,40 +128,23 @@ fn capture(files: Vec<Identified>, ingestion: &mut Ingestion, vault: &mut Snapsh
     Ok(())
 }
 
-/// In the files' order, using every core.
-fn digests(files: &[&Collection]) -> Vec<Option<Digest>> {
-    let digest = |Collection { collected, form, .. }: &&Collection| {
-        extractive::digest(&collected.title, form, collected.text()?)
-    };
-    let share = files.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(16);
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = files
-            .chunks(share)
-            .map(|files| scope.spawn(move || files.iter().map(digest).collect::<Vec<_>>()))
-            .collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
-}
-
 impl File {
     pub(super) fn text(&self) -> &str {
         self.collected.text().unwrap_or_default()
     }
 
-    /// Where its page may go, best first: named by its path within what was ingested, then also by the folder above.
+    /// Where its page may go, best first: in the folders that it has within what was ingested, then also in the one above.
     pub(super) fn page_paths(&self) -> Vec<String> {
-        const NAME_BYTES: usize = 70;
+        const NAME_BYTES: usize = 100;
+        const FOLDERS: usize = 8;
         let mut name = extractive::without_prose_extension(&self.found.name);
-        while let Some((_, rest)) = name.split_once('/').filter(|_| name.len() > NAME_BYTES) {
+        let is_long = |name: &str| name.len() > NAME_BYTES || name.matches('/').count() > FOLDERS;
+        while let Some((_, rest)) = name.split_once('/').filter(|_| is_long(name)) {
             name = rest;
         }
-        let folders = self.found.path.iter().flat_map(|path| path.iter());
-        let above = folders.rev().nth(name.split('/').count()).unwrap_or_default().to_string_lossy();
-        [names::slug(name), names::slug(&format!("{above} {name}"))]
-            .map(|slug| format!("wiki/sources/{slug}.md"))
-            .into()
+        let Some(path) = &self.found.path else { return vec![format!("wiki/sources/{}.md", names::slug(name))] };
+        let above = path.iter().rev().nth(name.split('/').count()).unwrap_or_default().to_string_lossy();
+        let within = name.split('/').map(names::slug).collect::<Vec<_>>().join("/");
+        vec![format!("wiki/sources/{within}.md"), format!("wiki/sources/{}/{within}.md", names::slug(&above))]
     }
 }

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use lore_decide::compile::{self, Change, Run};
 use lore_decide::ingest::{self, Contributed, Contribution};
 use lore_decide::sources::{self, Collected};
-use lore_engine::events::{PageId, VaultEvent};
+use lore_engine::events::{Outcome, PageId, VaultEvent};
 use lore_engine::log::{Draft, Stamp};
 use lore_engine::profile::Profile;
-use lore_engine::provenance::{self, PageChange, changes_of};
+use lore_engine::provenance::{self, PageChange};
 use lore_engine::text::Glossary;
 use lore_engine::{Hash, Result, RunId, SourceId, TransactionKind, VaultDraft};
 
 use super::links::Linker;
+use super::note_links::NoteLinks;
 use super::plan::Planned;
 use super::read::File;
 use super::stamps::{Stamps, stamp_of};
@@ -49,6 +50,7 @@ pub(super) struct Ingestion<'a, 'p> {
     pub addresses: BTreeMap<String, SourceId>,
     /// The first transaction that was staged.
     pub first: Option<Hash>,
+    pub note_links: NoteLinks,
     batch: u64,
     progress: OnProgress<'p>,
     done: usize,
@@ -79,6 +81,7 @@ impl<'a, 'p> Ingestion<'a, 'p> {
             files: HashMap::new(),
             addresses: BTreeMap::new(),
             first: None,
+            note_links: NoteLinks::default(),
         })
     }
 
@@ -181,12 +184,20 @@ impl<'a, 'p> Ingestion<'a, 'p> {
         write: impl FnOnce(&File, &str) -> Compiled,
     ) -> Result<()> {
         let stamp = self.stamp(vault)?;
-        let contribution = contribution(vault, &file, self.options.replaces.clone(), write)?;
+        if file.is_unchanged && !was_only_quoted(vault, &file)? {
+            return Ok(());
+        }
+        let replaces = self.options.replaces.clone().filter(|_| !file.is_unchanged);
+        let mut contribution = contribution(vault, &file, replaces, write)?;
+        let own = &mut contribution.own;
+        own.concept.body += &self.note_links.section(vault, &file, &own.target.path)?;
         let collected = std::mem::take(&mut file.collected);
         let (draft, Contributed { errors, awaited }) =
             decide(vault, profile, &file, collected, contribution, linker.glossary, stamp)?;
         if !errors.is_empty() {
-            self.fail(&file.found, errors.join("; "));
+            if !file.is_unchanged {
+                self.fail(&file.found, errors.join("; "));
+            }
             return Ok(());
         }
         linker.await_pages(awaited);
@@ -200,22 +211,36 @@ impl<'a, 'p> Ingestion<'a, 'p> {
         if removes && let Some(unlinking) = ingest::unlink_gone(&vault.log, id, self.stamp(vault)?)? {
             self.stage(vault, unlinking)?;
         }
-        self.count_source();
+        if !file.is_unchanged {
+            self.count_source();
+        }
         Ok(())
     }
 
     pub(super) fn stage(&mut self, vault: &mut Snapshot, draft: VaultDraft) -> Result<Hash> {
-        let id = vault.stage(draft)?;
-        for change in changes_of(&vault.log, id)? {
-            let before = self.pages.remove(&change.page).map_or(change.before, |earlier| earlier.before);
-            self.pages.insert(change.page, PageChange { before, ..change });
+        for Outcome { page, path, revision, .. } in draft.events.iter().filter_map(VaultEvent::outcome) {
+            let before = match self.pages.remove(page) {
+                Some(earlier) => earlier.before,
+                None => vault.log.page(*page)?.and_then(|now| Some((now.path, now.revision?.text))),
+            };
+            let after = revision.as_ref().map(|revision| (path.clone(), revision.text));
+            self.pages.extend((before != after).then_some((*page, PageChange { page: *page, before, after })));
         }
+        let id = vault.stage(draft)?;
         (self.first, self.last) = (self.first.or(Some(id)), Some(id));
         Ok(id)
     }
 
     pub(super) fn link_older_pages(&mut self, vault: &mut Snapshot, linker: &mut Linker) -> Result<()> {
         if let Some(links) = linker.weave(vault, self.stamp(vault)?)? {
+            self.stage(vault, links)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn link_notes(&mut self, vault: &mut Snapshot) -> Result<()> {
+        let stamp = self.stamp(vault)?;
+        if let Some(links) = self.note_links.weave(vault, stamp)? {
             self.stage(vault, links)?;
         }
         Ok(())
@@ -230,6 +255,14 @@ impl<'a, 'p> Ingestion<'a, 'p> {
             }
         }
     }
+}
+
+/// Whether an unchanged file may be stored again: no model wrote its pages, and it is as it was when it was read.
+fn was_only_quoted(vault: &Snapshot, file: &File) -> Result<bool> {
+    let (log, source) = (&vault.log, vault.log.source(&file.source)?);
+    Ok(source.is_some_and(|source| source.is_active() && source.latest().snapshot == file.snapshot)
+        && ingest::last_ingested(log, &file.source)?.is_some_and(|run| run.model.is_none())
+        && provenance::page_of_source(log, &file.source)?.is_some())
 }
 
 pub(super) fn contribution(

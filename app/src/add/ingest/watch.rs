@@ -15,6 +15,7 @@ use crate::add::following::identity_of;
 use crate::context::Context;
 use crate::git;
 use crate::reply::Appended;
+use crate::vault::vouch_for_wiki;
 
 /// An editor saves in several steps, so a round waits for this much quiet.
 const QUIET: Duration = Duration::from_millis(300);
@@ -32,7 +33,9 @@ pub fn watch(
     tell: &dyn Fn(Result<Appended<Ingested>>) -> Result<()>,
 ) -> Result<()> {
     let request = RefreshRequest { only_files: true, spares_model: !may_call_model, ..RefreshRequest::default() };
-    let stamps = context.find_vault()?.join(stamps::PATH);
+    let root = context.find_vault()?;
+    let stamps = root.join(stamps::PATH);
+    std::thread::spawn(move || vouch_for_wiki(&root));
     let (mut watching, mut last_troubles) = (Watching::start()?, None);
     loop {
         let (outcome, has_new_folders) = match refresh::round(context, &request, &|_, _| {}) {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use lore_engine::page::FrontMatter;
 use lore_engine::page::markdown::nodes::{NodeCodeBlock, NodeValue};
 use lore_engine::page::markdown::{self, Arena, Node};
+use lore_engine::page::{FrontMatter, links};
 use lore_engine::text::{Lines, as_paragraph, escape_markdown, names, one_line, shorten};
 
 use super::{Form, KeyPassage, Outline, Section, plain, sentences};
@@ -26,13 +26,19 @@ struct Reader<'a> {
 
 pub(super) fn read(text: &str) -> Outline {
     let (front, body) = FrontMatter::read(text);
+    let front = &*front.with_logseq_properties(body);
     let (reader, arena) = (Reader { body, lines: Lines::of(body), offset: text.len() - body.len() }, Arena::new());
     let (title, description, tags) = (front.string("title"), front.string("description"), front.strings("tags"));
     let categories = ["categories", "category", "topics", "keywords"].iter().flat_map(|key| front.strings(key));
     let (categories, aliases) = (categories.map(|name| one_line(&name)).collect(), front.strings("aliases"));
-    let mut reading = Outline { title, description, tags, categories, aliases, sections: vec![Section::default()] };
+    let root = markdown::parse(&arena, body);
+    let (links, sections) = (links::collect(root, front), vec![Section::default()]);
+    let mut reading = Outline { title, description, tags, categories, aliases, links, sections };
+    if body.contains(" #") || body.contains("\n#") || body.starts_with('#') {
+        reading.tags.extend(root.descendants().flat_map(tags_in));
+    }
     let mut may_be_title = true;
-    for node in markdown::parse(&arena, body).children() {
+    for node in root.children() {
         if let NodeValue::Heading(heading) = &node.data().value {
             let words = markdown::plain_text(node);
             let is_first =
@@ -61,10 +67,25 @@ pub(super) fn read(text: &str) -> Outline {
     // Many notes are little but their properties.
     if reading.sections.iter().flat_map(|section| &section.passages).map(|passage| passage.words.len()).sum::<usize>()
         < 200
+        && reader.offset > 0
     {
-        reading.sections[0].passages.extend(properties(&front, text[..reader.offset].trim_end().len()));
+        reading.sections[0].passages.extend(properties(front, text[..reader.offset].trim_end().len()));
     }
     reading
+}
+
+/// The `#tags` of running text. A number or a colour, such as `#12` or `#fa0`, is none.
+fn tags_in(node: Node) -> Vec<String> {
+    let NodeValue::Text(text) = &node.data().value else { return Vec::new() };
+    let is_in_prose = node.parent().is_some_and(|above| matches!(above.data().value, NodeValue::Paragraph));
+    let marked =
+        text.split(' ').filter_map(|word| word.trim_end_matches(['.', ',', ';', '。', '，']).strip_prefix('#'));
+    let is_tag = |tag: &&str| {
+        tag.starts_with(char::is_alphabetic)
+            && tag.chars().all(|c| c.is_alphanumeric() || "_-/".contains(c))
+            && !tag.chars().all(|c| c.is_ascii_hexdigit())
+    };
+    marked.filter(|_| is_in_prose).filter(is_tag).map(String::from).collect()
 }
 
 fn properties(front: &FrontMatter, end: usize) -> Option<KeyPassage> {

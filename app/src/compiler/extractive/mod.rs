@@ -9,6 +9,7 @@ mod subjects;
 use std::ops::Range;
 
 use lore_decide::compile::{Change, ChangeAction, Citation, Concept, LoreBlock};
+use lore_engine::events::Link;
 use lore_engine::page::{BLANK, without_hidden};
 use lore_engine::text::{
     Lines, Locator, as_paragraph, escape_markdown, names, one_line, shorten, without_colour_codes,
@@ -20,6 +21,10 @@ pub(crate) use self::subjects::{Notes, plan};
 /// A syntax tree takes many times its text, so a larger file is read as plain text.
 const MAX_MARKDOWN_BYTES: usize = 2 << 20;
 const MAX_OUTLINE_ENTRIES: usize = 60;
+/// On a page with more quotes than this, those that lie within so many lines share a footnote. The log has the very
+/// bytes of each.
+const MAX_OWN_FOOTNOTES: usize = 8;
+const FOOTNOTE_LINES: usize = 24;
 const MAX_TITLE_CHARS: usize = 150;
 
 /// A source, read as sections of passages.
@@ -30,6 +35,7 @@ struct Outline {
     tags: Vec<String>,
     categories: Vec<String>,
     aliases: Vec<String>,
+    links: Vec<Link>,
     /// The first is the text above any heading.
     sections: Vec<Section>,
 }
@@ -63,10 +69,13 @@ enum Form {
 
 /// What a source's page will hold.
 pub(crate) struct Digest {
-    title: String,
+    pub title: String,
     description: Option<String>,
     tags: Vec<String>,
+    aliases: Vec<String>,
     blocks: Vec<DigestBlock>,
+    /// To other files, as its author wrote them.
+    pub links: Vec<Link>,
     pub notes: Notes,
 }
 
@@ -75,8 +84,9 @@ enum DigestBlock {
     Quoted { passage: KeyPassage, quote: String, lines: Locator },
 }
 
-/// `form` is the extension that says how to read `text`. `None` if the text is blank.
-pub(crate) fn digest(file_name: &str, form: &str, text: &str) -> Option<Digest> {
+/// `form` is the extension that says how to read `text`, and `pages` are the lines at which its pages start.
+/// Returns `None` if the text is blank.
+pub(crate) fn digest(file_name: &str, form: &str, text: &str, pages: &[u32]) -> Option<Digest> {
     let is_markdown = ["md", "markdown", "mdx"].contains(&form);
     // Comments and encoded data are read as spaces, so that none is quoted and every offset stays.
     let (written, shown) = (text, without_hidden(text, is_markdown));
@@ -121,13 +131,26 @@ pub(crate) fn digest(file_name: &str, form: &str, text: &str) -> Option<Digest> 
     let description =
         reading.description.take().filter(|text| is_safe(text)).or(summary).map(|text| shorten(&one_line(&text), 240));
     let title = shorten(&title, MAX_TITLE_CHARS);
-    let blocks = lay_out(&title, &reading.sections, chosen, text);
+    let mut blocks = lay_out(&title, &reading.sections, chosen, text);
+    share_footnotes(&mut blocks, pages);
     for labels in [&mut reading.tags, &mut reading.categories, &mut reading.aliases] {
         labels.retain(|label| label.len() <= 100 && !label.is_empty() && one_line(label) == *label && is_safe(label));
+        let mut seen = std::collections::HashSet::new();
+        labels.retain(|label| seen.insert(label.clone()));
         labels.truncate(30);
     }
     let notes = Notes::take(&title, &reading, text);
-    Some(Digest { title, description: description.filter(|text| !text.is_empty()), tags: reading.tags, blocks, notes })
+    let Outline { tags, aliases, mut links, .. } = reading;
+    links.retain(|link| is_safe(&link.target));
+    Some(Digest {
+        title,
+        description: description.filter(|text| !text.is_empty()),
+        tags,
+        aliases,
+        blocks,
+        links,
+        notes,
+    })
 }
 
 pub(crate) fn without_prose_extension(name: &str) -> &str {
@@ -167,6 +190,29 @@ fn lay_out(title: &str, sections: &[Section], chosen: Vec<Vec<KeyPassage>>, text
     blocks
 }
 
+fn share_footnotes(blocks: &mut [DigestBlock], pages: &[u32]) {
+    let mut quoted = Vec::new();
+    for block in blocks {
+        if let DigestBlock::Quoted { lines, .. } = block {
+            quoted.push(lines);
+        }
+    }
+    if quoted.len() <= MAX_OWN_FOOTNOTES {
+        return;
+    }
+    quoted.sort_by_key(|lines| lines.first);
+    let mut rest = &mut quoted[..];
+    while let Some(first) = rest.first().map(|lines| lines.first) {
+        let next_page = pages.iter().map(|start| *start as usize).find(|start| *start > first);
+        let end = next_page.unwrap_or(usize::MAX).min(first + FOOTNOTE_LINES);
+        let count = rest.iter().take_while(|lines| lines.last < end).count().max(1);
+        let (near, after) = rest.split_at_mut(count);
+        let last = near.iter().map(|lines| lines.last).max().unwrap_or(first);
+        near.iter_mut().for_each(|lines| **lines = Locator { first, last });
+        rest = after;
+    }
+}
+
 /// The headings as a nested list, down to the deepest level that fits.
 fn outline(sections: &[Section]) -> Option<String> {
     let headed = || sections.iter().filter(|section| !section.heading.is_empty());
@@ -186,7 +232,7 @@ fn outline(sections: &[Section]) -> Option<String> {
 }
 
 /// An evidence id. It names the snapshot, so that those of a later one never clash with it.
-pub(crate) fn evidence_id(snapshot: &SnapshotId, number: usize) -> String {
+fn evidence_id(snapshot: &SnapshotId, number: usize) -> String {
     format!("{}-{number}", &snapshot[4..8])
 }
 
@@ -219,6 +265,7 @@ impl Digest {
             title: Some(self.title.clone()),
             description: self.description.clone(),
             tags: Some(self.tags.clone()),
+            aliases: Some(self.aliases.clone()),
             lore: LoreBlock { evidence: Some(evidence), ..LoreBlock::default() },
             body: body.join("\n\n"),
             ..Concept::default()

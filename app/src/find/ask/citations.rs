@@ -163,10 +163,8 @@ fn quotes(log: &VaultLog, supports: &[Support]) -> Result<Vec<QuotedEvidence>> {
     let grounds = supports.iter().rev().map(|support| &support.ground);
     let mut found: Vec<QuotedEvidence> = Vec::new();
     for (quote, is_alive) in grounds.filter_map(|ground| Some((ground.quote()?, ground.keeps_alive()))) {
-        let Evidence { source_id, snapshot_id, locator, quote_sha256, .. } = quote.evidence.clone();
-        let is_superseded = |known: &QuotedEvidence| {
-            known.source_id == source_id && (known.snapshot_id != snapshot_id || known.locator == locator)
-        };
+        let Evidence { source_id, snapshot_id, .. } = quote.evidence.clone();
+        let is_superseded = |known: &QuotedEvidence| known.source_id == source_id && known.snapshot_id != snapshot_id;
         if found.len() == MAX_QUOTES_OF_A_PASSAGE || found.iter().any(is_superseded) {
             continue;
         }
@@ -176,8 +174,14 @@ fn quotes(log: &VaultLog, supports: &[Support]) -> Result<Vec<QuotedEvidence>> {
         else {
             continue;
         };
-        let text = searched_text_of_source(capture, &log.text(text)?).into_owned();
-        let Ok(lines) = quote_at(&text, &Lines::of(&text), &locator) else { continue };
+        let text = log.text(text)?;
+        let all_lines = Lines::of(&text);
+        let Evidence { locator, quote_sha256, .. } = quote.narrowed(&text, &all_lines);
+        if found.iter().any(|known| known.source_id == source_id && known.locator == locator) {
+            continue;
+        }
+        let text = searched_text_of_source(capture, &text);
+        let Ok(lines) = quote_at(&text, &all_lines, &locator) else { continue };
         let exact = quote.span.and_then(|(start, end)| text.get(start as usize..end as usize));
         let quote = shorten(
             &exact.filter(|_| lines.len() > MAX_QUOTE_CHARS).unwrap_or(lines).replace(BLANK, ""),

@@ -9,6 +9,7 @@ pub mod moving;
 mod outgoing;
 pub mod remotes;
 pub(super) mod settings;
+mod too_large;
 
 use std::time::Duration;
 
@@ -21,7 +22,7 @@ use serde_json::json;
 use self::remotes::{GitState, RemoteBranch};
 use crate::context::Context;
 use crate::context::clock::{now, random_number};
-use crate::git::{self, FileChange, Id, Repository, address};
+use crate::git::{self, FileChange, Id, Refusal, Repository, address};
 use crate::reply::Appended;
 use crate::vault::{Lock, Writer, check_format};
 
@@ -114,6 +115,7 @@ pub fn sync(context: &Context, target: &RemoteBranch, allow_sensitive: bool) -> 
     check_format(&disk)?;
     let lock = Lock::wait_at(&disk, LOCK, &context.operation)?;
     let repository = ready_repository(&disk, target, lock.was_abandoned)?;
+    let repository = repository.fitted(disk.root(), target.branch.is_none(), context.timeout)?;
     repository.fetch(context.timeout)?;
     let (mut has_taken, mut received, mut transaction) = (false, 0, None);
     for number in 1.. {
@@ -121,13 +123,24 @@ pub fn sync(context: &Context, target: &RemoteBranch, allow_sensitive: bool) -> 
         let round = round(&mut Writer::open_at(context, disk.root())?, &repository, &commits, allow_sensitive)?;
         (has_taken, received, transaction) =
             (has_taken || round.has_taken, received + round.received, round.transaction.or(transaction));
-        if let Some(Err(refusal)) = round.to_push.as_ref().map(|commit| repository.push(commit, context.timeout)) {
+        let push = |commit: &Id| repository.push(commit, commits.tip.as_deref(), context.timeout);
+        if let Some(Err(refusal)) = round.to_push.as_ref().map(push) {
+            let refusal = match refusal {
+                Refusal::Other(error) => error,
+                Refusal::TooLarge(paths, error) => {
+                    too_large::leave_out(context, &disk, &paths, error)?;
+                    continue;
+                }
+            };
             // Devices that lost the same race must not all come back at once.
             std::thread::sleep(Duration::from_millis(random_number()? % (40 * number)));
             match repository.fetch(context.timeout).and_then(|()| repository.commits()) {
                 Ok([_, tip]) if tip != commits.tip && number < MAX_ROUNDS => continue,
                 _ => return Err(refusal),
             }
+        }
+        if has_taken || round.to_push.is_some() {
+            repository.pack_if_due();
         }
         let action = match (has_taken, round.to_push.is_some()) {
             (false, false) => SyncAction::UpToDate,
@@ -180,7 +193,7 @@ fn round(vault: &mut Writer, repository: &Repository, commits: &Commits, allow_s
         (vault.log.head()?, if tip.is_some() { git.changes(base.as_deref(), tip.as_deref())? } else { Vec::new() });
     let mut exchange = incoming::take_in(vault, git, commits, &remote_changes)?;
     let has_new_settings = settings::merge(vault, git, &remote_changes, base.is_some())?;
-    let staged = outgoing::stage(vault, git, tip.as_deref(), &mut exchange)?;
+    let staged = outgoing::stage(vault, &repository.adding(), tip.as_deref(), &mut exchange)?;
     let audit = outgoing::check(vault, &staged, &exchange, allow_sensitive)?;
 
     // What the user has staged of their own files stays staged, and out of the commit.

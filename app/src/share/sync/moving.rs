@@ -34,6 +34,7 @@ pub fn move_to(
         let cause = "the vault's repository has the history of other files too, which would be lost";
         return Err(Error::new(Code::Conflict, cause, "Clone it elsewhere to keep that, then add --yes"));
     }
+    repository.refuse_other_hash(disk.root(), &url, context.timeout)?;
     refuse_unless_new(context, &repository, &url)?;
     if !allow_sensitive {
         let vault = Snapshot::open_at(context, disk.root())?;

@@ -13,7 +13,7 @@ use lore_projections::segments::FOLDER;
 use serde_json::json;
 
 use super::incoming::{self, Exchange};
-use super::{KNOWLEDGE, Owner, SETTINGS};
+use super::{KNOWLEDGE, Owner, SETTINGS, too_large};
 use crate::git::{FileChange, Git};
 use crate::look_after::health;
 use crate::vault::{Snapshot, Writer};
@@ -72,10 +72,12 @@ fn add(vault: &mut Writer, git: &Git, tip: Option<&str>) -> Result<Outgoing> {
         let content = vault.log.listing_at(path)?.map(|listing| listing.content).or(vault.log.attachment(path)?);
         corrected.insert(path.clone(), content.map(|content| git.store(&vault.log.blob(content)?)).transpose()?);
     }
+    let too_large = too_large::left_out(&vault.disk)?;
     for change in changes.iter().filter(|change| Owner::of(&change.path) == Owner::Log) {
         let path = &change.path;
         let is_stray = match &change.new {
             None => false,
+            Some(_) if too_large.contains(path) => true,
             Some(entry) if !entry.is_file() => true,
             Some(_) if path.starts_with(FOLDER) => !vault.with_segments(|segments| segments.is_known(path))?,
             Some(_) if source_of(path).is_some() => !vault.with_files(|files, _| files.has_written(path))?,

@@ -9,11 +9,9 @@ use serde::Serialize;
 
 use super::{KNOWLEDGE, SETTINGS};
 use crate::context::Context;
-use crate::git::{self, Repository, address};
+use crate::git::{self, DEFAULT_BRANCH, Repository, address};
 use crate::settings::VAULT_FORMAT;
 use crate::vault::{Snapshot, create, format_of};
-
-const DEFAULT_BRANCH: &str = "main";
 
 pub struct RemoteBranch {
     pub remote: String,
@@ -129,8 +127,11 @@ pub fn clone(
     path: Option<PathBuf>,
     set_default: bool,
 ) -> Result<Cloned> {
-    let (url, branch) = (address::checked_url(url)?, target.branch.as_deref().unwrap_or(DEFAULT_BRANCH));
-    address::check_name(&target.remote, "remote").and(address::check_name(branch, "branch"))?;
+    let url = address::checked_url(url)?;
+    address::check_name(&target.remote, "remote")?;
+    let usual = || git::usual_branch_at(&std::env::temp_dir(), &url, context.timeout);
+    let branch = &*target.branch.clone().map_or_else(usual, Ok)?;
+    address::check_name(branch, "branch")?;
     let config = set_default.then(|| context.config()).transpose()?;
     let path = path.map_or_else(|| context.place_for_new_vault(), Ok)?;
     let failed = |error| Error::storage("create", &path, &error);

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use lore_app::add::remember::Remembered;
 use lore_app::correct::garden::{Grown, LintFinding, Linted};
+use lore_app::correct::synthesis::Written;
 use lore_engine::text::{counted, one_line, shorten};
 
 use super::answer::cost;
@@ -50,6 +51,27 @@ impl View for Grown {
         if self.missing.is_empty() {
             screen.line("No missing name is linked to from two pages.");
         }
+    }
+}
+
+impl View for Written {
+    fn show(&self, screen: &mut Screen) {
+        screen.diff(self.diff.as_deref().unwrap_or_default());
+        screen.list("Placeholders made", &self.grown.created);
+        screen.list(if self.applied { "Summarised" } else { "To summarise" }, &self.summarized);
+        screen.list(if self.applied { "Rewritten" } else { "To rewrite" }, &self.rewritten);
+        screen.list("Not written", self.failed.iter().map(|page| format!("{}: {}", page.path, page.reason)));
+        screen.list("Left for `lore review`", &self.still_flagged);
+        match self.summarized.is_empty() && self.rewritten.is_empty() {
+            true if self.failed.is_empty() => screen.line("No page needs a summary or a rewrite."),
+            false if !self.applied => screen.line("Run it again with --apply to store this. That costs nothing more."),
+            _ => {}
+        }
+        cost(screen, &self.model, self.tokens);
+    }
+
+    fn is_failure(&self) -> bool {
+        !self.failed.is_empty()
     }
 }
 

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use lore_app::add::import::ImportedWiki;
-use lore_app::correct::restructure::Moved;
+use lore_app::correct::restructure::{Moved, Tidied};
 use lore_app::correct::review::Resolved;
 use lore_app::find::query::QueryPacket;
 use lore_app::find::review::ReviewItem;
@@ -165,5 +165,16 @@ impl View for ExportedWiki {
             counted(self.pages, "page"),
             counted(self.attachments, "attachment")
         ));
+    }
+}
+
+impl View for Tidied {
+    fn show(&self, screen: &mut Screen) {
+        let pages = counted(self.pages.len(), "page");
+        screen.line(match (self.pages.is_empty(), self.dry_run) {
+            (true, _) => "Every page is tidy.".into(),
+            (false, true) => format!("{pages} would be rewritten. Run it without --dry-run to do so."),
+            (false, false) => format!("Rewrote {pages}."),
+        });
     }
 }

@@ -5,7 +5,7 @@
 pub(crate) mod letters;
 mod record;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -13,6 +13,8 @@ pub(super) use record::Purges;
 pub use record::{FILLER, Purge};
 pub(crate) use record::{Fingerprint, LettersPrint, Masks, fill};
 
+use super::contents::Rows;
+use super::delta::{self, Delta, PRIMER_NAME};
 use super::{Event, Log, Transaction, blob};
 use crate::text::every_reading;
 use crate::{Code, Error, Hash, Result, packed};
@@ -162,37 +164,79 @@ impl<E: Event> Log<E> {
             Some(from) => self.names_from(from)?.into_iter().filter(|name| self.was_masked(*name)).collect(),
             None => Vec::from_iter(self.purges.masks.blobs()),
         };
-        let mut has_changed = only_from.is_none();
-        let mut lines = self.purged_lines.take().unwrap_or_default();
-        for name in names {
-            if let Some(plain) = self.masked_further(name)? {
-                let before = self.blob(name)?;
-                let telling =
-                    self.purges.lines_of_sources(name, &before).filter(|line| TELLING_LINE_BYTES.contains(&line.len()));
-                lines.extend(telling.take(MAX_PURGED_LINES.saturating_sub(lines.len())).map(Vec::from));
-                let shown = Hash::of(&plain);
-                self.store.staged.blobs.insert(shown, blob::pack(shown, &plain)?);
-                self.store.staged.blobs.insert(name, blob::pack_stand_in(name, shown));
-                has_changed = true;
-            }
-        }
-        self.purged_lines = Some(lines);
-        if !has_changed {
+        let stand_ins = self.mask(names)?;
+        if only_from.is_some() && stand_ins.is_empty() {
             return Ok(());
         }
-        let mut left = self.names_from(0)?;
+        // The old bytes stay until here, since other blobs may be deltas against them.
+        let (mut left, mut rows) = (self.names_from(0)?, Rows::new());
         for name in self.purges.masks.blobs().filter(|name| left.contains(name)).collect::<Vec<_>>() {
-            let shown = self.shown(name)?;
+            let shown = stand_ins.get(&name).map_or_else(|| self.shown(name), |shown| Ok(*shown))?;
             // The stand-ins in between are about to go.
             if shown != name {
-                self.store.staged.blobs.insert(name, blob::pack_stand_in(name, shown));
+                rows.insert(name, blob::pack_stand_in(name, shown));
             }
             left.insert(shown);
         }
+        self.rebase(&left, &mut rows)?;
+        self.store.staged.blobs.extend(rows);
         self.store.staged.blobs.retain(|hash, _| left.contains(hash));
         self.store.staged.blobs_left = Some(left);
         self.recent.get_mut().clear();
         self.refold()
+    }
+
+    /// Stages the masked bytes of each of `names` that needs it, and returns their hashes by those names.
+    fn mask(&mut self, names: Vec<Hash>) -> Result<HashMap<Hash, Hash>> {
+        let (mut lines, mut stand_ins) = (self.purged_lines.take().unwrap_or_default(), HashMap::new());
+        let mut by_version = Vec::new();
+        for name in names {
+            let stored = self.stored_blob(self.shown(name)?)?;
+            by_version.push((stored.as_deref().and_then(Delta::of).map(|delta| (delta.version, delta.base)), name));
+        }
+        by_version.sort();
+        // What each of the old blobs has become, so that the versions of a page stay deltas against each other.
+        let mut successors = HashMap::new();
+        for (link, name) in by_version {
+            let Some(plain) = self.masked_further(name)? else { continue };
+            let before = self.blob(name)?;
+            let telling =
+                self.purges.lines_of_sources(name, &before).filter(|line| TELLING_LINE_BYTES.contains(&line.len()));
+            lines.extend(telling.take(MAX_PURGED_LINES.saturating_sub(lines.len())).map(Vec::from));
+            let shown = Hash::of(&plain);
+            if !self.holds_blob(shown)? {
+                let link = link.and_then(|(version, base)| match successors.get(&base) {
+                    Some(masked) => Some((version, *masked)),
+                    None => (!self.was_masked(base)).then_some((version, base)),
+                });
+                let packed = self.packed_against(shown, &plain, link)?;
+                self.store.staged.blobs.insert(shown, packed);
+            }
+            successors.insert(self.shown(name)?, shown);
+            stand_ins.insert(name, shown);
+        }
+        self.purged_lines = Some(lines);
+        Ok(stand_ins)
+    }
+
+    /// As a delta with this version and base, if there is one and it can be.
+    fn packed_against(&self, hash: Hash, plain: &[u8], link: Option<(u32, Hash)>) -> Result<Vec<u8>> {
+        let Some((version, base)) = link else { return blob::pack(hash, plain) };
+        let delta = self.unpacked(base, &Rows::new())?.map(|bytes| delta::pack(hash, plain, version, base, &bytes));
+        delta.transpose()?.flatten().map_or_else(|| blob::pack(hash, plain), Ok)
+    }
+
+    /// Adds to `rows`, which are the new stand-ins, each blob of `left` whose base is about to go, stored whole.
+    fn rebase(&self, left: &HashSet<Hash>, rows: &mut Rows) -> Result<()> {
+        let mut whole = Rows::new();
+        for hash in left.iter().filter(|hash| !rows.contains_key(hash)) {
+            let base = self.stored_blob(*hash)?.as_deref().and_then(Delta::of).map(|delta| delta.base);
+            if base.is_some_and(|base| base != *PRIMER_NAME && (rows.contains_key(&base) || !left.contains(&base))) {
+                whole.insert(*hash, blob::pack(*hash, &self.blob(*hash)?)?);
+            }
+        }
+        rows.extend(whole);
+        Ok(())
     }
 
     /// A transaction that shares a commit with a purge, and comes after it, keeps its blobs too.

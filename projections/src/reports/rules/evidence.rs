@@ -73,7 +73,7 @@ fn examine(vault: &Inspection) -> Result<Vec<(Flaw, Problem)>> {
             if !source.is_active() {
                 report(path, &evidence, (Flaw::Tombstoned, format!("cites {source_id}, which is tombstoned")));
             }
-            if checks_quotes {
+            if checks_quotes && !evidence.quote_sha256.is_empty() {
                 quotes.entry(text).or_default().push((path, evidence));
             }
         }

@@ -34,6 +34,21 @@ impl Stems {
         split(text, &mut |word, kind| self.of_word(word, kind, language, emit));
     }
 
+    /// Like [`Self::of_text`], but it may pass over words whose terms start with none of `initials`.
+    pub fn of_some(&mut self, text: &str, language: Language, initials: &str, emit: &mut impl FnMut(&str)) {
+        const CHANGE_THEIR_INITIAL: [&str; 2] = ["ate", "went"];
+        split(text, &mut |word, kind| {
+            let keeps_initial = language == Language::English
+                && word.is_ascii()
+                && !CHANGE_THEIR_INITIAL.iter().any(|form| word.eq_ignore_ascii_case(form));
+            if !keeps_initial
+                || word.starts_with(|c: char| initials.contains(c) || initials.contains(c.to_ascii_lowercase()))
+            {
+                self.of_word(word, kind, language, emit);
+            }
+        });
+    }
+
     pub fn of_word(&mut self, word: &str, kind: WordKind, language: Language, emit: &mut impl FnMut(&str)) {
         if kind != WordKind::Plain {
             return emit(word);

@@ -1,11 +1,12 @@
 //! Chinese sentences that say what something is.
 
 use lore_engine::text::is_cjk;
+use lore_engine::text::ordinary::{COMMON, rate};
 
 use super::definitions::{Assertion, Says};
 
 /// These can only define. `是` alone also gives opinions and answers.
-const DEFINING: [&str; 14] = [
+const DEFINING: [&str; 13] = [
     "是一种",
     "是一个",
     "是一款",
@@ -16,7 +17,6 @@ const DEFINING: [&str; 14] = [
     "是一家",
     "是一组",
     "是一位",
-    "是指",
     "指的是",
     "定义为",
     "とは",
@@ -45,6 +45,31 @@ const SORTS: [&str; 12] =
 /// What a thing is called when a sentence is there to say what it is.
 const KINDS: &str = "系统 服务 平台 工具 框架 中心 组件 模块 协议 算法 库 语言 团队 公司 项目 机制 模式 技术 引擎 中间件 负责人 工程师 经理 创始人";
 const MIN_PREDICATE_CHARS: usize = 9;
+
+/// `本法所称X，是指…`. An article of a law also defines with `X是…的合同` and with `…的，是X`.
+pub(super) fn stipulation(sentence: &str, is_numbered: bool) -> Option<Assertion<'_>> {
+    let meant =
+        || ["是指", "系指", "，指"].iter().find_map(|mark| sentence.split_once(mark)).map(|(subject, _)| subject);
+    let by_kind = || {
+        let (subject, predicate) = sentence.split_once('是').filter(|_| is_numbered)?;
+        let kind = predicate.strip_suffix('。')?.rsplit_once('的')?.1;
+        ((1..=8).contains(&kind.chars().count()) && !is_remark(&sentence[subject.len()..])).then_some(subject)
+    };
+    let named = || {
+        let last = ["的，是", "的，为"].iter().find_map(|mark| sentence.strip_suffix('。')?.rsplit_once(mark));
+        last.map(|(_, name)| name).filter(|name| !name.contains(|c| "一二三四五六七八九十百".contains(c)))
+    };
+    let (subject, says) =
+        meant().or_else(named).map(|it| (it, Says::Meaning)).or_else(|| Some((by_kind()?, Says::Kind)))?;
+    let subject = without_opening(subject).trim_end_matches([' ', '，']);
+    let subject =
+        ["所称", "规定的", "中的"].iter().find_map(|words| subject.rsplit_once(words)).map_or(subject, |(_, it)| it);
+    let (name, alias) = Assertion::split_alias(subject.trim_start_matches('的').trim());
+    super::naming::stipulated(name)?;
+    // `父母是…的监护人` says something of parents, and not what they are.
+    let says = if rate(name) < COMMON { Says::Meaning } else { says };
+    Some(Assertion { name, alias, says, is_plural: false, is_evident: true })
+}
 
 /// `X（Y）是一种…`, `X 用于…`, or `…称为“X”`.
 pub(super) fn claim(sentence: &str) -> Option<Assertion<'_>> {

@@ -1,13 +1,13 @@
 //! The sentences of a source that say what a named thing is, and how far each can be trusted.
 
 use lore_engine::text::names::likeness;
-use lore_engine::text::{Term, is_cjk};
+use lore_engine::text::{Term, is_cjk, ordinary};
 
 use super::statements::SourceStatement;
 use super::{chinese, english, naming};
 
-/// A definition this sure makes a page. A weaker one is quoted as a mention, if the name has a page.
-pub(super) const SURE: u32 = 6;
+/// A sentence that is less sure to be a definition is only a mention.
+const SURE: u32 = 6;
 /// Under a heading that ends in one of these, in its likeness, each entry defines a term.
 const GLOSSARIES: [&str; 8] =
     ["glossary", "terminology", "definition", "keyterm", "术语", "术语表", "名词解释", "词汇表"];
@@ -16,6 +16,8 @@ const GLOSSARIES: [&str; 8] =
 pub(super) enum Says {
     /// What kind of thing it is.
     Kind,
+    /// What it means in a law, a contract or a glossary.
+    Meaning,
     /// What it does.
     Purpose,
     /// That what was just described has this name.
@@ -37,6 +39,9 @@ pub(super) struct Definition {
     pub aliases: Vec<String>,
     pub statement: usize,
     pub trust: u32,
+    pub is_stipulated: bool,
+    /// A contract gives it to a common word, as in `"Work" means…`, which elsewhere has its usual meaning.
+    pub is_private: bool,
 }
 
 impl Assertion<'_> {
@@ -53,16 +58,18 @@ impl Assertion<'_> {
 pub(super) fn find(statements: &[SourceStatement], headings: &[String], title: &str, text: &str) -> Vec<Definition> {
     let mut found = Vec::new();
     for (index, statement) in statements.iter().enumerate().filter(|(_, statement)| may_define(&statement.words)) {
-        let words = &statement.words;
-        let is_chinese = words.contains(is_cjk);
-        let stated = if is_chinese { chinese::claim(words) } else { english::claim(words) };
-        let is_sentence = stated.is_some();
-        let Some(claim) =
-            stated.or_else(|| entry(words, GLOSSARIES.iter().any(|name| headings[statement.section].ends_with(name))))
-        else {
-            continue;
+        let words = statement.without_number();
+        let stated = match words.contains(is_cjk) {
+            true => chinese::stipulation(words, statement.has_a_number()).or_else(|| chinese::claim(words)),
+            false => english::stipulation(words).or_else(|| english::claim(words)),
         };
-        let Some(mut term) = naming::term(claim.name) else { continue };
+        let stated = stated.filter(|_| !statement.is_glossary_row);
+        let is_sentence = stated.is_some();
+        let is_in_glossary = statement.is_glossary_row || is_a_glossary(&headings[statement.section]);
+        let Some(claim) = stated.or_else(|| entry(words, is_in_glossary)) else { continue };
+        let is_stipulated = claim.says == Says::Meaning;
+        let term = if is_stipulated { naming::stipulated(claim.name) } else { naming::term(claim.name) };
+        let Some(mut term) = term else { continue };
         let key = likeness(&term.name);
         let is_title = key == headings[0];
         let is_headed = is_title || headings.contains(&key);
@@ -72,6 +79,7 @@ pub(super) fn find(statements: &[SourceStatement], headings: &[String], title: &
         let is_proper = is_sentence && !term.is_identifier && naming::looks_proper(claim.name);
         let opens_its_section = (is_title && index < 3) || (headings[statement.section] == key && statement.place < 2);
         let signs = match claim.says {
+            Says::Meaning => [(true, 2); 7],
             Says::Kind => [
                 (true, 3),
                 (claim.is_evident, 3),
@@ -101,14 +109,18 @@ pub(super) fn find(statements: &[SourceStatement], headings: &[String], title: &
             ],
         };
         // One that leads into an example says only half.
-        let doubt = u32::from(words.ends_with([':', '：'])) * if words.len() < 60 { 4 } else { 1 };
+        let doubt = u32::from(words.ends_with([':', '：'])) * if words.len() < 80 || is_stipulated { 9 } else { 1 };
         let trust = signs.iter().filter(|(holds, _)| *holds).map(|(_, worth)| worth).sum::<u32>().saturating_sub(doubt);
         if claim.is_plural && !term.is_identifier {
             term.name = naming::singular(&term.name);
         }
         let aliases = claim.alias.map(|aside| other_names(&term.name, aside)).unwrap_or_default();
-        if trust >= 3 {
-            found.push(Definition { term, aliases, statement: index, trust });
+        // `The attributes are…` speaks of some that were just named.
+        let is_local = words.starts_with("The ") && claim.is_plural && !term.is_identifier && !is_title;
+        if trust >= SURE && !is_local {
+            let is_common = term.name.split(' ').all(|word| ordinary::rate(word) >= ordinary::COMMON);
+            let is_private = is_stipulated && is_sentence && is_common && !term.name.contains(is_cjk);
+            found.push(Definition { term, aliases, statement: index, trust, is_stipulated, is_private });
         }
     }
     found.extend(
@@ -116,6 +128,28 @@ pub(super) fn find(statements: &[SourceStatement], headings: &[String], title: &
             .filter(|_| found.iter().all(|known| likeness(&known.term.name) != headings[0])),
     );
     found
+}
+
+fn is_a_glossary(heading: &str) -> bool {
+    GLOSSARIES.iter().any(|name| heading.ends_with(name))
+}
+
+/// A glossary that has a heading for each term. `about` is what each section is about.
+pub(super) fn under_headings(statements: &[SourceStatement], about: &[String]) -> Vec<Definition> {
+    let is_a_glossary = is_a_glossary(&likeness(&about[0]));
+    let firsts = statements.iter().enumerate().filter(|(_, it)| is_a_glossary && it.section > 0 && it.place == 0);
+    let defined = firsts.filter(|(_, it)| !it.is_item && may_define(&it.words)).filter_map(|(statement, first)| {
+        let term = naming::stipulated(&about[first.section]).filter(|term| term.name.chars().count() > 1)?;
+        Some(Definition {
+            term,
+            aliases: Vec::new(),
+            statement,
+            trust: 3 * SURE,
+            is_stipulated: true,
+            is_private: false,
+        })
+    });
+    defined.collect()
 }
 
 /// A question says nothing, and nor does a sentence that points at its neighbours.
@@ -131,9 +165,9 @@ fn entry(words: &str, is_in_glossary: bool) -> Option<Assertion<'_>> {
         .filter_map(|mark| words.split_once(mark))
         .min_by_key(|(name, _)| name.len())?;
     let ((name, alias), rest) = (Assertion::split_alias(name.trim()), rest.trim());
-    let says = if is_in_glossary
-        || ["a ", "an ", "the ", "一", "指的"].iter().any(|article| rest.to_lowercase().starts_with(article))
-    {
+    let says = if is_in_glossary {
+        Says::Meaning
+    } else if ["a ", "an ", "the ", "一", "指的"].iter().any(|article| rest.to_lowercase().starts_with(article)) {
         Says::Kind
     } else {
         Says::Purpose
@@ -147,7 +181,14 @@ fn reference_entry(statements: &[SourceStatement], title: &str, text: &str) -> O
     let code = format!("`{}`", title.trim_matches('`'));
     let first = statements.first().filter(|first| first.section == 0 && !first.is_item && first.words.len() >= 15)?;
     let term = naming::term(&code).filter(|_| text[..first.span.start].contains(&format!("# {code}")))?;
-    Some(Definition { term, aliases: Vec::new(), statement: 0, trust: SURE + 3 })
+    Some(Definition {
+        term,
+        aliases: Vec::new(),
+        statement: 0,
+        trust: SURE + 3,
+        is_stipulated: false,
+        is_private: false,
+    })
 }
 
 /// Whether its author set `name` apart, with emphasis, a link or quotation marks.
@@ -172,9 +213,21 @@ fn other_names(name: &str, aside: &str) -> Vec<String> {
 
 /// `aside`, if it is another name for `name` and not a remark.
 fn other_name(name: &str, aside: &str) -> Option<String> {
-    let told = ["or ", "also known as ", "also called ", "aka ", "a.k.a. ", "简称", "又称", "也叫", "也称"]
-        .iter()
-        .find_map(|words| aside.strip_prefix(words));
+    let told = [
+        "or ",
+        "also known as ",
+        "also called ",
+        "aka ",
+        "a.k.a. ",
+        "以下简称",
+        "以下称",
+        "简称",
+        "又称",
+        "也叫",
+        "也称",
+    ]
+    .iter()
+    .find_map(|words| aside.strip_prefix(words));
     let alias = naming::term(told.unwrap_or(aside))?.name;
     let initial = |name: &str| name.to_lowercase().chars().next();
     let is_short_form = |short: &str, long: &str| {

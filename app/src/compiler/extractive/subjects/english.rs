@@ -57,6 +57,26 @@ pub(super) fn claim(sentence: &str) -> Option<Assertion<'_>> {
     stated.or_else(|| called(sentence))
 }
 
+/// `"Services" means…`, or `The term Fee shall mean…`, as a law or a contract has it.
+pub(super) fn stipulation(sentence: &str) -> Option<Assertion<'_>> {
+    let verbs = [" means ", " means, ", " shall mean ", " has the meaning ", "\" refers to ", "” refers to "];
+    let at = verbs.iter().filter_map(|verb| Some(sentence.find(verb)? + verb.find(' ')?)).min()?;
+    let subject = sentence[..at].rsplit(", ").next()?;
+    let name = ["The term ", "the term ", "The ", "An ", "A "].iter().find_map(|start| subject.strip_prefix(start));
+    let (name, alias) = Assertion::split_alias(name.unwrap_or(subject));
+    let is_quoted = name.starts_with(['"', '“', '‘']) && name.ends_with(['"', '”', '’']);
+    let is_titled = name.split(' ').all(|word| word.starts_with(char::is_uppercase) && !naming::is_grammar(word));
+    // `Green means that…` says what follows from it, and `"This License"` is no name outside its text.
+    let is_local = name.trim_start_matches(['"', '“', '‘']).to_lowercase().starts_with("this ");
+    ((is_quoted || is_titled) && !is_local && !sentence[at..].starts_with(" means that")).then_some(Assertion {
+        name,
+        alias,
+        says: Says::Meaning,
+        is_plural: false,
+        is_evident: true,
+    })
+}
+
 /// Without a few words that only set the scene, such as `In Rust,`.
 fn without_opening(sentence: &str) -> &str {
     let is_scene = |(opening, _): &(&str, &str)| {
@@ -67,7 +87,7 @@ fn without_opening(sentence: &str) -> &str {
 
 /// What the words after a subject say of it, and whether the subject is plural.
 fn predicate(text: &str) -> Option<(Says, bool)> {
-    let words: Vec<&str> = text.split(' ').filter(|word| !is_listed(HEDGES, word)).collect();
+    let words: Vec<&str> = text.split(' ').filter(|word| !is_listed(HEDGES, word)).take(4).collect();
     if words.len() < 4 {
         return None;
     }

@@ -1,5 +1,6 @@
 //! Whether some words can be the name of a thing, and how a page would title it.
 
+use lore_engine::text::ordinary::{COMMON, chinese_words, rate};
 use lore_engine::text::{Term, is_cjk, names};
 
 /// A name holds none of these.
@@ -14,30 +15,13 @@ const TALK: &str = "abstract advantage aim alternative answer appendix approach 
     changelog chapter conclusion content default definition description detail difference doc document documentation downside everything \
     example exception explanation fact faq feature fix gist goal guide idea improvement index intro introduction issue item \
     limitation link misc name note nothing option outcome output input overview page part plan point post problem purpose question \
-    readme reason recommendation reference release requirement resource result rule section solution something source start started step \
+    readme reason recommendation reference release requirement resource result rule section solution something source start started step tutorial \
     summary syntax takeaway thank thing tip todo topic trick untitled update usage use value warning way work";
 /// A name holds none of the first of these, starts with none of the second, and ends with none of the third.
 const CJK_GRAMMAR: [&str; 3] = [
     "的了这那它我你他她们吗呢被让是和与或及把将都也就还",
     "其该此每没不而但在将很更最若即仍已才又却于从到为以些个",
     "不在将很更即仍已才又却于从到以要会能只仅再并",
-];
-/// Words that hold one of those characters and are no grammar.
-const CJK_WORDS: [&str; 14] = [
-    "个人",
-    "在线",
-    "最小",
-    "最大",
-    "更新",
-    "以太",
-    "目的地",
-    "不可变",
-    "饱和",
-    "从库",
-    "智能",
-    "性能",
-    "技能",
-    "功能",
 ];
 /// What holds one of these is a clause.
 const CJK_VERBS: &str = "显示出 强调 表明 认为 指出 包括 成为 意味";
@@ -46,7 +30,8 @@ const CJK_TALK: &str = "问题 目标 原因 结论 区别 重点 关键 核心 
     提示 部分 方式 方法 首先 然后 如果 因此 所以 可能 应该 现在 当前 真正 贡献 启发 主线 一句话 链接 如何 什么 尽量 必须 需要 可以 使用 参阅 通常 一般 默认";
 
 pub(super) fn is_listed(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
+    // Most words are nowhere in the list, which is much quicker to see.
+    list.contains(word) && list.split_whitespace().any(|listed| listed == word)
 }
 
 pub(super) fn is_grammar(word: &str) -> bool {
@@ -103,7 +88,7 @@ fn is_phrase(name: &str) -> bool {
         .last()
         .filter(|last| name.ends_with(**last))
         .is_some_and(|last| ["of", "for"].contains(last) || (is_talk(last) && !is_proper));
-    let bare = CJK_WORDS.iter().fold(name.to_owned(), |rest, word| rest.replace(word, "·"));
+    let bare = without_longer_words(name);
     let [within, opening, closing] = CJK_GRAMMAR.map(|listed| move |c: char| listed.contains(c));
     name.chars().all(|c| c.is_alphanumeric() || " -+#./_&".contains(c))
         && name.starts_with(|c: char| c.is_alphabetic() || c == '.')
@@ -117,6 +102,32 @@ fn is_phrase(name: &str) -> bool {
         && !CJK_VERBS.split(' ').any(|verb| name.contains(verb))
         && !(bare.contains(within) || bare.starts_with(opening) || bare.ends_with(closing))
         && !CJK_TALK.split_whitespace().any(|talk| name.ends_with(talk) || name.starts_with(talk))
+}
+
+/// Within a word such as `赠与` or `被告`, a character is no grammar. Only the others stay.
+fn without_longer_words(name: &str) -> String {
+    if !name.contains(is_cjk) {
+        return name.into();
+    }
+    let points = |word: &str| word.starts_with(['这', '那', '它', '我', '你', '他', '她', '其', '该', '此', '每']);
+    let is_content = |word: &str| word.chars().nth(1).is_some() && !points(word) && rate(word) < 10.0 * COMMON;
+    chinese_words(name).into_iter().map(|word| if is_content(word) { "·" } else { word }).collect()
+}
+
+/// A name that a text gives a meaning to may be any few words.
+pub(super) fn stipulated(written: &str) -> Option<Term> {
+    let name = written.trim().trim_matches(['"', '“', '”', '‘', '’', '「', '」']);
+    let name = ["the ", "a ", "an "].iter().find_map(|article| name.strip_prefix(article)).unwrap_or(name);
+    let is_few_words = match name.contains(is_cjk) {
+        true => {
+            let is_clause = without_longer_words(name).contains(['的', '了', '是', '这', '那', '它', '或', '和', '其']);
+            (2..=12).contains(&name.chars().count()) && !is_clause && !name.starts_with(['本', '前'])
+        }
+        false => name.len() > 1 && name.split(' ').count() <= 5 && !is_grammar(name),
+    };
+    let is_plain =
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || " -".contains(c));
+    term(written).or((is_few_words && is_plain).then(|| Term { name: capitalised(name), is_identifier: false }))
 }
 
 /// Whether its spelling alone shows it to be a name, as that of `gRPC` or `Apache Kafka` does.

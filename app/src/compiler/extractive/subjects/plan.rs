@@ -6,34 +6,26 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use lore_engine::Result;
 use lore_engine::state::Subject as Known;
 use lore_engine::text::names::likeness;
-use lore_engine::text::{Glossary, Term, is_cjk};
+use lore_engine::text::ordinary::{COMMON, rate};
+use lore_engine::text::{Glossary, Term, is_capitalised};
 
-use super::definitions::SURE;
-use super::statements::SourceStatement;
-use super::{Notes, naming};
+use super::mentions::{self, Group, stands_alone};
+use super::usage::Usage;
+use super::{Notes, allot, naming};
 
-/// What one ingest may add to one page, so that the page of a common name stays readable.
-const MAX_DEFINITIONS: usize = 2;
-const MAX_MENTIONS: usize = 12;
-const MAX_TOPIC_SOURCES: usize = 30;
-/// A source adds mentions until it has touched this many shared pages.
-const PAGES_FOR_MENTIONS: usize = 14;
-const MAX_PAGES: usize = 120;
-/// In an ingest of this many files, a name that one alone uses is no topic.
-const MANY_FILES: usize = 12;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum SubjectRole {
-    Defines,
-    /// The source, or a section of it, is about the subject.
-    Covers,
-    Mentions,
-}
+/// A definition is worth more than any mention, and a section's first sentence less than any definition.
+const DEFINITION_WORTH: u32 = 100;
+const OPENING_WORTH: u32 = 60;
+const TAG_WORTH: u32 = 50;
+/// How many of one source's mentions of a name are weighed against those of other sources.
+const OFFERS_OF_ONE_SOURCE: usize = 8;
+/// How far into its section the sentence may stand that opens a topic.
+const OPENING_SENTENCES: usize = 3;
 
 /// One quote of one source for one page.
 pub(crate) struct Gift {
     pub(super) subject: usize,
-    pub(super) role: SubjectRole,
+    pub(super) group: Group,
     pub(super) statement: usize,
     pub(super) aliases: Vec<String>,
 }
@@ -42,11 +34,14 @@ pub(super) struct PlannedSubject {
     pub term: Term,
     pub is_topic: bool,
     pub is_new: bool,
-    /// Whether it has a page, or is to get one.
-    is_kept: bool,
-    gathers: bool,
-    /// How many of the sources mention it.
-    users: usize,
+    /// Whether it has a page, or may get one.
+    pub is_kept: bool,
+    pub gathers: bool,
+    /// A law, a contract or a glossary gives it a meaning, which makes it a term however common its words are.
+    pub is_stipulated: bool,
+    /// If there are any, other sources mean it only where a capital shows that they do.
+    private_to: HashSet<usize>,
+    usage: Usage,
 }
 
 pub(crate) struct SubjectPlan {
@@ -58,10 +53,10 @@ pub(crate) struct SubjectPlan {
 }
 
 /// A gift that a source could make. The greater its worth, the sooner it is taken.
-struct Offer {
-    source: usize,
-    worth: u32,
-    gift: Gift,
+pub(super) struct Offer {
+    pub source: usize,
+    pub worth: u32,
+    pub gift: Gift,
 }
 
 #[derive(Default)]
@@ -73,8 +68,21 @@ struct SubjectPlanner {
     offers: Vec<Offer>,
 }
 
-/// Each source comes with whether it is to be stored. The others only show which names are in wide use.
+/// Each source comes with whether it is to be stored. One that the wiki has already is stored again if it has gifts.
 pub(crate) fn plan(sources: &[(&Notes, bool)], known: Vec<Known>) -> Result<SubjectPlan> {
+    let first = plan_once(sources, known.clone())?;
+    let joined: Vec<_> =
+        sources.iter().zip(&first.gifts).map(|((notes, is), gifts)| (*notes, *is || !gifts.is_empty())).collect();
+    if joined.iter().zip(sources).all(|(now, before)| now.1 == before.1) {
+        return Ok(first);
+    }
+    // Storing a source again replaces all that it gave, so it needs its gifts to older pages too.
+    let mut second = plan_once(&joined, known)?;
+    second.gifts.iter_mut().zip(joined).filter(|(_, (_, is_stored))| !is_stored).for_each(|(gifts, _)| gifts.clear());
+    Ok(second)
+}
+
+fn plan_once(sources: &[(&Notes, bool)], known: Vec<Known>) -> Result<SubjectPlan> {
     let mut planner = SubjectPlanner::default();
     for known in known {
         let (gathers, is_topic, mut terms) = (known.gathers, known.is_topic, known.terms());
@@ -84,10 +92,13 @@ pub(crate) fn plan(sources: &[(&Notes, bool)], known: Vec<Known>) -> Result<Subj
         terms.for_each(|alias| planner.name(alias, index));
     }
     planner.offer_definitions(sources);
-    let themes = planner.offer_topics(sources);
+    planner.offer_topics(sources);
     planner.offer_mentions(sources)?;
-    planner.keep_those_in_use(sources.len(), themes);
-    let gifts = planner.allot(sources);
+    let words = sources.iter().map(|(notes, _)| notes.words).sum();
+    for subject in planner.subjects.iter_mut().filter(|subject| subject.is_new && !subject.is_stipulated) {
+        subject.is_kept &= subject.usage.shows_a_term(&subject.term, words);
+    }
+    let gifts = allot::allot(&planner.subjects, std::mem::take(&mut planner.offers), sources);
     let given: HashSet<usize> = gifts.iter().flatten().map(|gift| gift.subject).collect();
     let SubjectPlanner { subjects, mut terms, .. } = planner;
     terms.retain(|(_, subject)| !subjects[*subject].is_new || given.contains(subject));
@@ -99,11 +110,11 @@ impl SubjectPlan {
     pub(crate) fn reach(&self, source: usize) -> usize {
         let defined = self.gifts[source]
             .iter()
-            .filter(|gift| gift.role != SubjectRole::Mentions)
+            .filter(|gift| matches!(gift.group, Group::Opening | Group::Tagged))
             .map(|gift| &self.subjects[gift.subject]);
         defined
             .filter(|subject| subject.is_new && !subject.term.is_identifier)
-            .map(|subject| subject.users)
+            .map(|subject| subject.usage.sources)
             .max()
             .unwrap_or(0)
     }
@@ -118,7 +129,9 @@ impl SubjectPlanner {
                 is_new: true,
                 is_kept: false,
                 gathers: true,
-                users: 0,
+                is_stipulated: false,
+                private_to: HashSet::new(),
+                usage: Usage::default(),
             });
             self.name(term.clone(), self.subjects.len() - 1);
             self.subjects.len() - 1
@@ -131,23 +144,21 @@ impl SubjectPlanner {
         }
     }
 
-    fn offer(&mut self, source: usize, worth: u32, subject: usize, role: SubjectRole, statement: usize) {
-        self.offers.push(Offer { source, worth, gift: Gift { subject, role, statement, aliases: Vec::new() } });
+    fn offer(&mut self, source: usize, worth: u32, subject: usize, group: Group, statement: usize) {
+        self.offers.push(Offer { source, worth, gift: Gift { subject, group, statement, aliases: Vec::new() } });
     }
 
     fn offer_definitions(&mut self, sources: &[(&Notes, bool)]) {
-        let stored = sources.iter().enumerate().filter(|(_, (_, is_stored))| *is_stored);
-        let mut all: Vec<_> = stored
-            .flat_map(|(source, (notes, _))| notes.definitions.iter().map(move |one| (source, *notes, one)))
-            .collect();
+        let mut all = Vec::new();
+        for (source, (notes, _)) in sources.iter().enumerate() {
+            all.extend(notes.definitions.iter().map(|one| (source, *notes, one)));
+        }
         // The best names the page. One with two names goes first, so that the other is known when it comes alone.
-        all.sort_by_key(|(.., one)| (one.trust < SURE, one.aliases.is_empty(), Reverse(one.trust)));
+        all.sort_by_key(|(.., one)| (one.aliases.is_empty(), Reverse(one.trust)));
         for (source, notes, definition) in all {
             let key = likeness(&definition.term.name);
-            let is_sure = definition.trust >= SURE;
             let of_file = notes.aliases.iter().filter(|_| key == notes.headings[0]);
-            let mut aliases: Vec<String> =
-                definition.aliases.iter().chain(of_file).filter(|_| is_sure).cloned().collect();
+            let mut aliases: Vec<String> = definition.aliases.iter().chain(of_file).cloned().collect();
             let by_alias = aliases
                 .iter()
                 .find_map(|alias| self.by_likeness.get(&likeness(alias)).copied())
@@ -163,184 +174,84 @@ impl SubjectPlanner {
             aliases.iter().for_each(|alias| {
                 self.name(Term { name: alias.clone(), is_identifier: definition.term.is_identifier }, subject)
             });
-            self.subjects[subject].is_kept |= is_sure;
-            let role = if is_sure { SubjectRole::Defines } else { SubjectRole::Mentions };
+            self.subjects[subject].is_kept = true;
+            self.subjects[subject].is_stipulated |= definition.is_stipulated;
+            self.subjects[subject].private_to.extend(definition.is_private.then_some(source));
+            let has_its_name = key == likeness(&self.subjects[subject].term.name);
             self.offers.push(Offer {
                 source,
-                worth: 100 + definition.trust + 4 * u32::from(key == likeness(&self.subjects[subject].term.name)),
-                gift: Gift { subject, role, statement: definition.statement, aliases },
+                worth: DEFINITION_WORTH + definition.trust + 4 * u32::from(has_its_name),
+                gift: Gift { subject, group: Group::Opening, statement: definition.statement, aliases },
             });
         }
     }
 
-    /// Returns, for each subject, how many sources have it as a tag, as their title and as a heading.
-    fn offer_topics(&mut self, sources: &[(&Notes, bool)]) -> HashMap<usize, [usize; 3]> {
-        let mut counts: HashMap<usize, [usize; 3]> = HashMap::new();
+    /// A tag, a title or a heading may be a topic, unless something defines it.
+    fn offer_topics(&mut self, sources: &[(&Notes, bool)]) {
         for (source, (notes, _)) in sources.iter().enumerate() {
-            let tags = notes.tags.iter().map(|tag| (tag, 0, None));
-            let themes = notes.themes.iter().map(|(term, section)| {
-                (term, 1 + usize::from(*section > 0), Some(*section).filter(|section| *section > 0))
-            });
-            let mut seen = HashSet::new();
-            for (term, sort, section) in tags.chain(themes) {
+            let tags = notes.tags.iter().map(|tag| (tag, true));
+            for (term, is_tag) in tags.chain(notes.themes.iter().map(|theme| (theme, false))) {
                 let subject = self.subject(term, true);
-                if self.subjects[subject].term.is_identifier && self.subjects[subject].is_kept || !seen.insert(subject)
-                {
+                if self.subjects[subject].term.is_identifier {
                     continue;
                 }
-                counts.entry(subject).or_default()[sort] += 1;
-                let mut within = notes
-                    .statements
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, one)| section.is_none_or(|section| one.section == section));
-                let lead =
-                    within.clone().take(6).find(|(_, one)| stands_alone(one)).or(within.next().filter(|_| sort == 0));
-                lead.into_iter().for_each(|(statement, _)| {
-                    self.offer(source, [50, 60, 40][sort], subject, SubjectRole::Covers, statement)
-                });
+                self.subjects[subject].is_kept = true;
+                self.subjects[subject].usage.is_a_tag |= is_tag;
+                let lead = notes.statements.iter().take(6).position(stands_alone).unwrap_or(0);
+                if is_tag && !notes.statements.is_empty() {
+                    self.offer(source, TAG_WORTH, subject, Group::Tagged, lead);
+                }
             }
         }
-        counts
     }
 
     fn offer_mentions(&mut self, sources: &[(&Notes, bool)]) -> Result<()> {
         let glossary = Glossary::new(self.terms.iter().map(|(term, _)| term.clone()).collect())?;
-        let mut found = Vec::new();
+        let keys: Vec<String> = self.subjects.iter().map(|subject| likeness(&subject.term.name)).collect();
         for (source, (notes, _)) in sources.iter().enumerate() {
-            let mut best: BTreeMap<usize, (u32, u32, usize)> = BTreeMap::new();
+            let mut found: BTreeMap<usize, Vec<(u32, Group, usize)>> = BTreeMap::new();
             for (index, statement) in notes.statements.iter().enumerate() {
-                let outside_code = |at: usize| statement.words[..at].matches('`').count() % 2 == 0;
-                for (span, term) in glossary.find(&statement.words) {
-                    let (term, subject) = &self.terms[term];
-                    if term.is_identifier
-                        || outside_code(span.start)
-                        || statement.words[..span.start].ends_with('`') && naming::looks_proper(&term.name)
-                    {
-                        let (count, fit, chosen) = best.entry(*subject).or_insert((0, 0, index));
-                        let own = 4 * u32::from(stands_alone(statement))
-                            + 2 * u32::from(span.start < 24)
-                            + u32::from(statement.place < 2)
-                            + u32::from(!statement.is_item);
-                        *count += 1;
-                        (*fit, *chosen) = if own > *fit { (own, index) } else { (*fit, *chosen) };
+                let (words, mut is_whole) = (&statement.words, None);
+                for (span, term) in glossary.find(words) {
+                    let (term, at) = &self.terms[term];
+                    let is_code = words[..span.start].matches('`').count() % 2 == 1;
+                    let is_a_name = words[..span.start].ends_with('`') && naming::looks_proper(&term.name);
+                    let private_to = &self.subjects[*at].private_to;
+                    let is_anothers =
+                        !(private_to.is_empty() || private_to.contains(&source) || is_capitalised(words, &span));
+                    if is_anothers || (is_code && !term.is_identifier && !is_a_name) {
+                        continue;
                     }
+                    let (subject, of_subject) = (&mut self.subjects[*at], found.entry(*at).or_default());
+                    subject.usage.uses += 1;
+                    subject.usage.capitalised += usize::from(is_capitalised(words, &span));
+                    subject.usage.lower_case += usize::from(words[span.clone()].starts_with(char::is_lowercase));
+                    let is_again = of_subject.last().is_some_and(|(.., last)| *last == index);
+                    if is_again || !*is_whole.get_or_insert_with(|| stands_alone(statement)) {
+                        continue;
+                    }
+                    let is_in_its_section = notes.headings[statement.section] == keys[*at];
+                    let (worth, group) = mentions::judge(statement, &span, is_in_its_section);
+                    // Under a mere heading, a common word may mean something else than it does in other sources.
+                    let says_what_it_is = match statement.section {
+                        0 => group == Group::About || statement.place == 0,
+                        _ => group == Group::About && rate(&term.name) < COMMON,
+                    };
+                    let may_open = subject.is_topic && is_in_its_section && statement.place < OPENING_SENTENCES;
+                    of_subject.push(match may_open && says_what_it_is {
+                        true => (OPENING_WORTH + worth + 8 * u32::from(statement.section == 0), Group::Opening, index),
+                        false => (worth, group, index),
+                    });
                 }
             }
-            best.keys().for_each(|subject| self.subjects[*subject].users += 1);
-            found.extend(best.into_iter().map(|mention| (source, mention)));
-        }
-        for (source, (subject, (count, fit, statement))) in found {
-            let rarity = (sources.len() / self.subjects[subject].users).max(1).ilog2().min(6);
-            // In a large ingest there is better to quote than a fragment.
-            if fit >= 4 || sources.len() < MANY_FILES {
-                self.offer(
-                    source,
-                    3 * count.ilog2().min(4) + 2 * rarity + fit,
-                    subject,
-                    SubjectRole::Mentions,
-                    statement,
-                );
+            for (subject, mut mentions) in found {
+                self.subjects[subject].usage.sources += 1;
+                mentions.sort_by_key(|(worth, ..)| Reverse(*worth));
+                for (worth, group, statement) in mentions.into_iter().take(OFFERS_OF_ONE_SOURCE) {
+                    self.offer(source, worth, subject, group, statement);
+                }
             }
         }
         Ok(())
     }
-
-    /// A tag, a title or a heading is a topic if other sources share it, and is no part of a template.
-    fn keep_those_in_use(&mut self, files: usize, themes: HashMap<usize, [usize; 3]>) {
-        let least = if files < MANY_FILES { 1 } else { 2 };
-        for (index, [tags, titles, headings]) in themes {
-            let subject = &mut self.subjects[index];
-            let is_phrase =
-                subject.term.name.contains(' ') || subject.term.name.chars().filter(|c| is_cjk(*c)).count() >= 3;
-            let is_template = headings > 3 && headings * 2 > subject.users;
-            let is_topic = tags >= least
-                || (titles > 0 && subject.users > least)
-                || (is_phrase && !is_template && subject.users > least + 1);
-            if is_topic && !subject.is_kept && !subject.term.is_identifier {
-                (subject.is_kept, subject.is_topic) = (true, true);
-            }
-            if is_template && tags + titles == 0 {
-                self.offers.retain(|offer| offer.gift.subject != index || offer.gift.role != SubjectRole::Covers);
-            }
-        }
-    }
-
-    fn allot(&mut self, sources: &[(&Notes, bool)]) -> Vec<Vec<Gift>> {
-        let mut gifts: Vec<Vec<Gift>> = sources.iter().map(|_| Vec::new()).collect();
-        let (mut counts, mut quoted, mut begun) =
-            (HashMap::<(usize, SubjectRole), usize>::new(), HashSet::new(), HashSet::new());
-        self.offers.sort_by_key(|offer| (offer.gift.role, Reverse(offer.worth)));
-        for Offer { source, mut gift, .. } in std::mem::take(&mut self.offers) {
-            let (subject, (notes, is_stored), given) =
-                (&self.subjects[gift.subject], sources[source], &mut gifts[source]);
-            if gift.role == SubjectRole::Defines && counts.get(&(gift.subject, gift.role)) == Some(&MAX_DEFINITIONS) {
-                gift.role = SubjectRole::Mentions;
-            }
-            let (most, most_pages) = match gift.role {
-                SubjectRole::Defines => (MAX_DEFINITIONS, MAX_PAGES),
-                SubjectRole::Covers => (MAX_TOPIC_SOURCES, MAX_PAGES),
-                SubjectRole::Mentions => (MAX_MENTIONS, PAGES_FOR_MENTIONS),
-            };
-            let count = counts.entry((gift.subject, gift.role)).or_default();
-            // A new page opens with what it is about, so a mention alone makes none.
-            let is_open = match gift.role {
-                SubjectRole::Defines => true,
-                SubjectRole::Covers => {
-                    subject.gathers && (subject.is_topic || !subject.is_new || begun.contains(&gift.subject))
-                }
-                SubjectRole::Mentions => subject.gathers && (!subject.is_new || begun.contains(&gift.subject)),
-            };
-            let has_room = *count < most
-                && given.len() < most_pages
-                && given.iter().all(|other| other.subject != gift.subject || gift.role == SubjectRole::Defines);
-            if is_stored
-                && subject.is_kept
-                && is_open
-                && has_room
-                && quoted.insert((gift.subject, &notes.statements[gift.statement].words))
-            {
-                *count += 1;
-                begun.insert(gift.subject);
-                given.push(gift);
-            }
-        }
-        gifts
-    }
-}
-
-/// Whether it is a whole sentence that makes sense away from the one before it.
-fn stands_alone(statement: &SourceStatement) -> bool {
-    const BACKWARD: [&str; 24] = [
-        "This ",
-        "These ",
-        "That ",
-        "Those ",
-        "It ",
-        "It's ",
-        "They ",
-        "Here",
-        "For example",
-        "However",
-        "But ",
-        "And ",
-        "So ",
-        "Also",
-        "Then ",
-        "Now",
-        "Instead",
-        "Let's",
-        "这",
-        "它",
-        "例如",
-        "但",
-        "因此",
-        "然后",
-    ];
-    let words = &statement.words;
-    (words.ends_with(['.', '。', '!']) || (statement.is_item && !words.ends_with([':', '：'])))
-        && words.len() >= 30
-        && !words.starts_with(|c: char| c.is_ascii_lowercase())
-        && !BACKWARD.iter().any(|start| words.starts_with(start))
-        && ![" above", " below", "the following"].iter().any(|pointer| words.contains(pointer))
 }

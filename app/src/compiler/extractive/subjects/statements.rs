@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use lore_engine::text::one_line;
 
+use super::naming::is_listed;
 use crate::compiler::extractive::{Form, KeyPassage, Section, sentences};
 
 const MAX_STATEMENTS: usize = 20_000;
-const MAX_STATEMENT_BYTES: usize = 520;
+const MAX_STATEMENT_BYTES: usize = 700;
 
 pub(super) struct SourceStatement {
     /// The bytes of the source that it quotes.
@@ -20,6 +21,29 @@ pub(super) struct SourceStatement {
     /// How many sentences of its section come before it.
     pub place: usize,
     pub is_item: bool,
+    /// It is a row of a table of terms, written as `term: meaning`.
+    pub is_glossary_row: bool,
+}
+
+impl SourceStatement {
+    /// Its words without the number of its article or its clause, such as `第十条`, `(三)` or `1.2`.
+    pub(super) fn without_number(&self) -> &str {
+        let is_number = |text: &str| {
+            !text.is_empty()
+                && text.chars().all(|c| c.is_ascii_digit() || ".零〇一二三四五六七八九十百千条之".contains(c))
+        };
+        let words = &*self.words;
+        let of_article = words.strip_prefix('第').and_then(|rest| rest.split_once(char::is_whitespace));
+        let of_item = || words.strip_prefix(['(', '（'])?.split_once([')', '）']);
+        let of_clause = || words.split_once(' ').filter(|(number, _)| number.contains('.'));
+        let is_letter = |text: &str| text.len() == 1 && !words.starts_with('第');
+        let number = of_article.or_else(of_item).or_else(of_clause);
+        number.filter(|(number, _)| is_number(number) || is_letter(number)).map_or(words, |(_, rest)| rest.trim_start())
+    }
+
+    pub(super) fn has_a_number(&self) -> bool {
+        self.without_number().len() < self.words.len()
+    }
 }
 
 pub(super) fn read(sections: &[Section], text: &str) -> Vec<SourceStatement> {
@@ -35,7 +59,8 @@ pub(super) fn read(sections: &[Section], text: &str) -> Vec<SourceStatement> {
                     shown,
                     section,
                     place,
-                    is_item: form == Form::List,
+                    is_item: form != Form::Prose,
+                    is_glossary_row: form == Form::Table,
                 });
             }
         }
@@ -48,6 +73,7 @@ fn pieces(passage: &KeyPassage, text: &str) -> Vec<(Range<usize>, String)> {
     let cut = match passage.form {
         Form::Prose => by_sentence,
         Form::List if !passage.shown.contains("```") => by_item,
+        Form::Table => return glossary_rows(passage, text),
         _ => return Vec::new(),
     };
     let (source, shown) = (cut(&text[passage.span.clone()]), cut(&passage.shown));
@@ -56,6 +82,28 @@ fn pieces(passage: &KeyPassage, text: &str) -> Vec<(Range<usize>, String)> {
         false => passage.span.clone(),
     };
     shown.iter().enumerate().map(|(n, piece)| (span(n), one_line(&passage.shown[piece.clone()]))).collect()
+}
+
+/// The rows of a table whose first column has terms, and whose second says what they mean.
+fn glossary_rows(passage: &KeyPassage, text: &str) -> Vec<(Range<usize>, String)> {
+    const TERMS: &str = "term word concept 术语 名词 概念";
+    const MEANINGS: &str = "means meaning definition description explanation 含义 定义 说明 解释";
+    fn cells(row: &str) -> Option<(&str, &str)> {
+        let mut cells = row.trim().trim_start_matches('|').split('|').map(str::trim);
+        cells.next().zip(cells.next()).filter(|(_, meaning)| !meaning.ends_with('\\'))
+    }
+    let is_header = |(term, meaning): (&str, &str)| {
+        is_listed(TERMS, &term.to_lowercase()) && is_listed(MEANINGS, &meaning.to_lowercase())
+    };
+    let (mut rows, mut start) = (Vec::new(), passage.span.start);
+    if passage.shown.lines().next().and_then(cells).is_some_and(is_header) {
+        for (written, shown) in text[passage.span.clone()].split_inclusive('\n').zip(passage.shown.lines()) {
+            let entry = cells(shown).map(|(term, meaning)| format!("{term}: {meaning}"));
+            rows.extend(trimmed(text, start..start + written.len()).zip(entry));
+            start += written.len();
+        }
+    }
+    rows.into_iter().skip(2).collect()
 }
 
 fn trimmed(text: &str, span: Range<usize>) -> Option<Range<usize>> {

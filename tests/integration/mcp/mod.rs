@@ -1,156 +1,19 @@
 //! `lore mcp`, driven over raw JSON-RPC.
 
-use std::collections::{BTreeSet, HashMap};
+mod client;
+
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::process::{Child, ChildStdout, Command, Stdio};
 
 use lore_tests::{Lore, column, text};
 use serde_json::{Value, json};
 
+use self::client::{BUDGET, Client};
 use crate::{bare, vault};
-
-const BUDGET: usize = 24_000;
-
-/// Checks that every line is JSON-RPC, and that every reply of a tool is JSON within the budget.
-struct Client {
-    server: Child,
-    output: BufReader<ChildStdout>,
-    budget: usize,
-    sent: u64,
-    /// Responses that came while another was awaited.
-    early: HashMap<u64, Value>,
-    greeting: Value,
-    called: BTreeSet<String>,
-}
 
 pub fn tools(lore: &Lore) -> Value {
     Client::of(lore).tools()
-}
-
-impl Client {
-    fn of(lore: &Lore) -> Self {
-        Self::start(lore.command(&["mcp"]), BUDGET)
-    }
-
-    fn with_budget(lore: &Lore, budget: usize) -> Self {
-        let mut command = lore.command(&["mcp"]);
-        command.env("LORE_MCP_BUDGET", budget.to_string());
-        Self::start(command, budget)
-    }
-
-    fn start(mut command: Command, budget: usize) -> Self {
-        let mut server = command.env("RUST_LOG", "trace").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let output = BufReader::new(server.stdout.take().unwrap());
-        let mut client =
-            Self { server, output, budget, sent: 0, early: [].into(), greeting: Value::Null, called: [].into() };
-        let about = json!({"name": "human: test", "version": "1.0"});
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about});
-        client.greeting = client.request("initialize", hello)["result"].take();
-        client.write(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}).to_string());
-        client
-    }
-
-    fn write(&mut self, line: &str) {
-        writeln!(self.server.stdin.as_mut().unwrap(), "{line}").unwrap();
-    }
-
-    fn send(&mut self, method: &str, params: Value) -> u64 {
-        self.sent += 1;
-        self.write(&json!({"jsonrpc": "2.0", "id": self.sent, "method": method, "params": params}).to_string());
-        self.sent
-    }
-
-    fn response(&mut self, id: u64) -> Value {
-        while !self.early.contains_key(&id) {
-            let mut line = String::new();
-            self.output.read_line(&mut line).unwrap();
-            let message: Value = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line:?}"));
-            assert_eq!(message["jsonrpc"], "2.0");
-            self.early.insert(message["id"].as_u64().unwrap_or(0), message);
-        }
-        self.early.remove(&id).unwrap()
-    }
-
-    fn request(&mut self, method: &str, params: Value) -> Value {
-        let id = self.send(method, params);
-        self.response(id)
-    }
-
-    fn tools(&mut self) -> Value {
-        self.request("tools/list", json!({}))["result"]["tools"].take()
-    }
-
-    fn begin(&mut self, tool: &str, arguments: Value) -> u64 {
-        self.called.insert(tool.into());
-        self.send("tools/call", json!({"name": tool, "arguments": arguments}))
-    }
-
-    fn part(&mut self, call: u64) -> Value {
-        let result = self.response(call)["result"].take();
-        let reply = text(&result["content"][0]["text"]);
-        assert!(reply.len() <= self.budget, "{} bytes", reply.len());
-        let reply: Value = serde_json::from_str(&reply).unwrap();
-        assert!(reply["part"].as_u64() > Some(1) || result["isError"] != reply["ok"], "{result}");
-        reply
-    }
-
-    fn first_part(&mut self, tool: &str, arguments: Value) -> Value {
-        let call = self.begin(tool, arguments);
-        self.part(call)
-    }
-
-    /// Reads on from `whole` to the last part, and joins them as the manual says.
-    fn joined(&mut self, mut whole: Value) -> Value {
-        let mut more = whole["more"].take();
-        while !more.is_null() {
-            let mut part = self.first_part("read_more", json!({"cursor": more["cursor"]}));
-            let next = part["more"].take();
-            join(&mut whole, part, &text(&more["cut_at"]).split('/').skip(1).collect::<Vec<_>>());
-            more = next;
-        }
-        whole
-    }
-
-    #[track_caller]
-    fn ok(&mut self, tool: &str, arguments: Value) -> Value {
-        let first = self.first_part(tool, arguments);
-        assert_eq!(first["ok"], true, "{tool}: {first}");
-        self.joined(first)["data"].take()
-    }
-
-    /// The cause and the next step.
-    #[track_caller]
-    fn refused(&mut self, tool: &str, arguments: Value, code: &str) -> String {
-        let first = self.first_part(tool, arguments);
-        let error = self.joined(first)["error"].take();
-        assert_eq!(error["code"], code, "{tool}: {error}");
-        format!("{}. {}.", text(&error["cause"]), text(&error["next_step"]))
-    }
-
-    /// Closes the server's input, and checks that it ends well with nothing more to say.
-    fn close(mut self) {
-        drop(self.server.stdin.take());
-        assert_eq!(std::io::read_to_string(self.output).unwrap(), "");
-        assert!(self.server.wait().unwrap().success());
-    }
-}
-
-fn join(whole: &mut Value, part: Value, cut_at: &[&str]) {
-    let deeper = cut_at.get(1..).unwrap_or_default();
-    match (whole, part) {
-        (Value::String(text), Value::String(rest)) => text.push_str(&rest),
-        (Value::Array(items), Value::Array(mut rest)) => {
-            if !cut_at.is_empty() {
-                join(items.last_mut().unwrap(), rest.remove(0), deeper);
-            }
-            items.extend(rest);
-        }
-        (Value::Object(fields), Value::Object(rest)) => {
-            rest.into_iter().for_each(|(key, field)| join(fields.entry(key).or_insert(Value::Null), field, deeper));
-        }
-        (whole, part) => *whole = part,
-    }
 }
 
 fn append(path: &str, claim: &str, quote: &str) -> Value {
@@ -179,7 +42,7 @@ fn assert_plain(schema: &Value) {
 fn the_tools_are_marked_and_described_and_their_schemas_are_plain() {
     let lore = bare();
     let mut client = Client::of(&lore);
-    let (mut listed, manual) = (Vec::new(), include_str!("../../docs/mcp.md"));
+    let (mut listed, manual) = (Vec::new(), include_str!("../../../docs/mcp.md"));
     for tool in client.tools().as_array().unwrap() {
         let (name, schema) = (text(&tool["name"]), &tool["inputSchema"]);
         assert_plain(schema);
