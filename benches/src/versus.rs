@@ -79,7 +79,7 @@ pub(crate) fn dashboard(binary: &str) -> bool {
         let source = lore.compile("heron", "Herons wade.").source;
         let dashboard = Dashboard::start(&lore, &[]);
         let views = format!(
-            "overview pages pages?q=ka+lo page?path={page} page?path={page}&at={change} history history?actor=none change?id={change} \
+            "overview pages pages?q=ka+lo answer?q=ka+lo text?source={source} page?path={page} page?path={page}&at={change} history history?actor=none change?id={change} \
              sources source?id={source} withdrawal?id={source} graph graph?path={page} findings"
         );
         for view in views.split(' ') {

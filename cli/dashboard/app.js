@@ -1,114 +1,159 @@
-// Shows the view that the address names, and shows it again after any write to the vault.
+// Shows the view that the address names, and brings it up to date after any write to the vault.
 
-/** @import { View } from "./js/replies.js" */
+/** @import { Shown, View } from "./js/replies.js" */
 import { get, vault } from "./js/api.js";
+import { showConnection } from "./js/banners.js";
 import { h } from "./js/dom.js";
 import { empty, failure } from "./js/parts.js";
-import { address, current, remember } from "./js/route.js";
+import { goTo, holdPlace, placeNow } from "./js/place.js";
+import { address, current, keep, remember } from "./js/route.js";
+import { followTheme } from "./js/theme.js";
 import { graph } from "./js/views/graph.js";
 import { health } from "./js/views/health.js";
 import { history as timeline } from "./js/views/history.js";
 import { overview } from "./js/views/overview.js";
 import { reader } from "./js/views/reader.js";
+import { search } from "./js/views/search.js";
 import { sources } from "./js/views/sources.js";
+import { text } from "./js/views/text.js";
 
 const PULSE_MS = 1500;
-/** @type {Map<string, View>} */
-const VIEWS = new Map(Object.entries({ overview, reader, history: timeline, sources, graph, health }));
-const [main, status, theme] = ["main", "#vault", "#theme"].map((name) => /** @type {HTMLElement} */ (document.querySelector(name)));
+const SCROLL_PAUSE_MS = 100;
+/** In the order of their keys. @type {Map<string, View>} */
+const VIEWS = new Map(Object.entries({
+  overview,
+  reader: (query) => (query.path ? reader : search)(query),
+  history: timeline,
+  sources: (query) => (query.snapshot ? text : sources)(query),
+  graph,
+  health,
+}));
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 
+/** @type {Shown | undefined} */
+let showing;
 /** @type {(() => void) | void} */
 let cleanUp;
-let [newest, state, keepsPlace] = [0, "", false];
+let [newest, shownState, keepsPlace, scrollTimer] = [0, "", false, 0];
 
-/** @param {boolean} inPlace Whether the scroll position, the focus and what is unfolded stay. */
-async function show(inPlace) {
-  const [number, hash, { view, query }] = [++newest, location.hash, current()];
-  main.ariaBusy = "true";
-  /** @type {View} */
-  const load = VIEWS.get(view) ?? (() => Promise.reject(new Error(`There is no view named ${view}.`)));
-  /** @type {Awaited<ReturnType<View>>} */
-  const { title, content, shown } = await load(query).catch((error) =>
-    ({ title: "Not shown", content: empty("This cannot be shown", failure(error), h("a", { href: address("overview") }, "Go to the overview")) }));
-  if (number !== newest) return;
-  // Someone typed or chose a block meanwhile.
-  if (hash !== location.hash) return show(inPlace);
-
-  const [top, focused] = [inPlace ? scrollY : history.state?.top ?? 0, document.activeElement];
-  const folds = inPlace ? [...main.querySelectorAll("details[id]")].map((fold) => ({ id: fold.id, open: fold.hasAttribute("open") })) : [];
-  cleanUp?.();
-  main.replaceChildren(content);
-  for (const { id, open } of folds) document.getElementById(id)?.toggleAttribute("open", open);
-  document.title = `${title} · lore`;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.getAttribute("href") === address(view) ? "page" : null;
-  scrollTo(0, top);
-  if (!inPlace) main.focus({ preventScroll: true });
-  cleanUp = shown?.();
-  if (inPlace && focused?.id) document.getElementById(focused.id)?.focus({ preventScroll: true });
-  main.ariaBusy = "false";
+/** Whether a new drawing would take away what someone is typing, choosing or about to copy. */
+function isInUse() {
+  return Boolean(document.activeElement?.matches("main :is(input, select)")) || getSelection()?.isCollapsed === false;
 }
 
-/** Returns whether the vault has changed since the last call. */
+/**
+ * Returns whether it was drawn.
+ * @param {"arrive" | "stay" | "update"} why Unless one arrives, the place, the focus and what is unfolded stay.
+ * @returns {Promise<boolean>}
+ */
+async function show(why) {
+  const [number, hash, { view, query }] = [++newest, location.hash, current()];
+  if (why !== "update") main.ariaBusy = "true";
+  /** @type {View} */
+  const load = VIEWS.get(view) ?? (() => Promise.reject(new Error(`There is no view named ${view}.`)));
+  /** @type {Shown} */
+  const loaded = await load(query).catch((error) =>
+    ({ title: "Not shown", content: empty("This cannot be shown", failure(error), h("a", { href: address("overview") }, "Go to the overview")) }));
+  if (number !== newest || (why === "update" && (isInUse() || !vault.isReached))) return false;
+  // Someone typed or chose a block meanwhile.
+  if (hash !== location.hash) return show(why);
+
+  const putBack = why === "arrive" ? undefined : holdPlace(main);
+  cleanUp?.();
+  main.replaceChildren(loaded.content);
+  showing = loaded;
+  document.title = `${loaded.title} · lore`;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.getAttribute("href") === address(view) ? "page" : null;
+  cleanUp = loaded.shown?.();
+  if (putBack) {
+    putBack();
+  } else {
+    main.focus({ preventScroll: true });
+    goTo(history.state?.place);
+    loaded.arrived?.(Boolean(history.state?.place));
+  }
+  main.ariaBusy = "false";
+  return true;
+}
+
+/** A view with a field to type in brings only its list up to date. Returns whether that is done. */
+async function update() {
+  if (!showing?.update) return !isInUse() && show("update");
+  if (getSelection()?.isCollapsed === false) return false;
+  const [asked, draw] = [showing, await showing.update()];
+  if (asked !== showing || !vault.isReached) return false;
+  const putBack = holdPlace(main);
+  draw();
+  putBack();
+  return true;
+}
+
+/** The vault's state, which differs after any write. It is empty if the server cannot be reached. */
 async function takePulse() {
-  const pulse = await get("pulse").catch(() => undefined);
-  const before = state;
-  [state, vault.root] = [pulse?.state ?? state, pulse?.root ?? vault.root];
-  const text = pulse ? pulse.root.split(/[/\\]/).at(-1) ?? "" : "Not connected";
-  if (status.textContent !== text) Object.assign(status, { textContent: text, title: vault.root });
-  status.classList.toggle("lost", !pulse);
-  return state !== before;
+  try {
+    const { state, root, key, window } = await get("pulse");
+    Object.assign(vault, { root, key, window });
+    showConnection(root);
+    return state;
+  } catch (error) {
+    showConnection(vault.root, failure(error));
+    return "";
+  }
 }
 
 async function follow() {
-  const isTyping = () => document.activeElement?.matches(".filters input") || main.ariaBusy === "true";
-  if (!document.hidden && !isTyping() && (await takePulse())) await show(true);
+  if (!document.hidden && main.ariaBusy !== "true") {
+    const state = await takePulse();
+    if (!state || vault.hasFailed) shownState = "";
+    vault.hasFailed = false;
+    if (state && state !== shownState && main.ariaBusy !== "true" && (await update())) shownState = state;
+  }
   setTimeout(follow, PULSE_MS);
 }
 
-/** @param {string} name */
-function setTheme(name) {
-  document.documentElement.dataset.theme = name;
-  theme.textContent = name === "dark" ? "Light" : "Dark";
-  theme.ariaLabel = `Use the ${theme.textContent.toLowerCase()} theme`;
+function notePlace() {
+  clearTimeout(scrollTimer);
+  if (main.ariaBusy === "false") keep({ place: placeNow(main) });
 }
-
-const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-const usualTheme = () => localStorage.getItem("theme") ?? (prefersDark.matches ? "dark" : "light");
-prefersDark.addEventListener("change", () => {
-  setTheme(usualTheme());
-  show(true);
-});
-theme.addEventListener("click", () => {
-  localStorage.setItem("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
-  setTheme(usualTheme());
-  show(true);
-});
 
 // The first reply has set the cookie, so the token can leave the address before anyone copies it.
 history.replaceState(history.state, "", location.pathname + location.hash);
 history.scrollRestoration = "manual";
+addEventListener("scroll", () => {
+  clearTimeout(scrollTimer);
+  scrollTimer = window.setTimeout(notePlace, SCROLL_PAUSE_MS);
+});
+addEventListener("beforeunload", notePlace);
+// The address is another's by now, and must not get this view's place.
+addEventListener("popstate", () => clearTimeout(scrollTimer));
 addEventListener("click", ({ target }) => {
   const link = target instanceof Element ? target.closest("a") : null;
   keepsPlace = Boolean(link?.hasAttribute("data-stay"));
-  if (link) history.replaceState({ top: scrollY }, "");
+  if (link) notePlace();
 });
 addEventListener("hashchange", () => {
-  show(keepsPlace);
+  show(keepsPlace ? "stay" : "arrive");
   keepsPlace = false;
 });
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && document.activeElement?.matches("input")) main.focus({ preventScroll: true });
   if (event.ctrlKey || event.metaKey || event.altKey || document.activeElement?.matches("input, select")) return;
-  const [view, search] = [[...VIEWS.keys()][Number(event.key) - 1], document.getElementById("search")];
+  const [view, box] = [[...VIEWS.keys()][Number(event.key) - 1], document.getElementById("search")];
   const asked = current();
-  const isSearchLoading = asked.view === "reader" && !asked.query.path && !search;
+  const isSearchLoading = asked.view === "reader" && !asked.query.path && main.ariaBusy === "true";
   if (event.key === "/" || (isSearchLoading && event.key === " ")) event.preventDefault();
-  if (isSearchLoading && event.key.length === 1) remember({ q: (asked.query.q ?? "") + event.key });
-  else if (event.key === "/" && search) search.focus();
-  else if (event.key === "/" || view) location.hash = address(view ?? "reader");
+  if (isSearchLoading && event.key.length === 1) {
+    remember({ q: (asked.query.q ?? "") + event.key });
+  } else if (event.key === "/" && box) {
+    box.focus();
+  } else if ((event.key === "/" || view) && location.hash !== address(view ?? "reader")) {
+    notePlace();
+    main.ariaBusy = "true";
+    location.hash = address(view ?? "reader");
+  }
 });
 
-setTheme(usualTheme());
-await takePulse();
-await show(false);
+followTheme(() => show("stay"));
+shownState = await takePulse();
+await show("arrive");
 setTimeout(follow, PULSE_MS);

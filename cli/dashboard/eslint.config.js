@@ -4,7 +4,7 @@ import globals from "globals";
 const asMarkup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe"];
 
 export default [
-  { ignores: ["vendor/libraries.js"] },
+  { ignores: ["vendor/libraries.js", "vendor/math.js"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

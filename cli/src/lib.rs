@@ -11,3 +11,7 @@ mod split;
 pub use commands::run;
 #[doc(hidden)]
 pub use lore_app::context::clock::{Clock, fix_clock};
+
+/// Pages are many small strings. With glibc's allocator, an ingest spends a fifth of its time on them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

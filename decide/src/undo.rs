@@ -20,7 +20,7 @@ pub struct Options {
     pub is_rollback: bool,
 }
 
-fn can_be_undone(entry: &Entry) -> bool {
+pub fn can_be_undone(entry: &Entry) -> bool {
     entry.origin != Origin::Settlement
         && !entry.parents.is_empty()
         && ![TransactionKind::Migrate, TransactionKind::Purge].contains(&entry.kind)

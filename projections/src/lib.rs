@@ -7,6 +7,7 @@
 #![doc(hidden)]
 
 mod cache;
+pub mod checks;
 pub mod disk;
 pub mod files;
 pub mod links;

@@ -1,4 +1,4 @@
-//! Every weight of the ranking. `docs/performance.md` says what the labelled sets lose without each.
+//! Every weight of the ranking. Each earns its place on a set of `docs/finding.md`, or in a test.
 
 pub(crate) struct Weights {
     /// How soon a word's repeats in a passage stop counting: BM25's `k1`.

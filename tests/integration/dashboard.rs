@@ -98,10 +98,19 @@ fn looking_writes_nothing_and_holds_no_lock() {
     let (dashboard, logs) = (Dashboard::start(&lore, &[]), || [lore.ok(&["log"]), lore.ok(&["log", "--device"])]);
     let (before, pulse) = (logs(), dashboard.get("/view/pulse").json());
     let of_source = ["source", "withdrawal"].map(|view| format!("{view}?id={}", heron.source));
-    for view in ["overview", "pages?q=herons", "page?path=heron", "history", "sources", "graph", "findings?quotes=1"]
-        .map(String::from)
-        .iter()
-        .chain(&of_source)
+    for view in [
+        "overview",
+        "pages?q=herons",
+        "answer?q=herons",
+        "page?path=heron",
+        "history",
+        "sources",
+        "graph",
+        "findings?quotes=1",
+    ]
+    .map(String::from)
+    .iter()
+    .chain(&of_source)
     {
         assert_eq!(dashboard.get(&format!("/view/{view}")).status, 200, "{view}");
     }
@@ -131,6 +140,24 @@ fn a_page_is_shown_as_it_was_at_any_point_and_growth_counts_what_went() {
 
     let growth = dashboard.get("/view/overview").json()["pages_over_time"].take();
     assert_eq!(growth.as_array().unwrap().iter().map(|point| &point[1]).collect::<Vec<_>>(), [1, 2, 1]);
+}
+
+#[test]
+fn after_a_restart_only_the_last_runs_key_lets_a_page_in_and_only_on_its_port() {
+    let lore = vault();
+    let first = Dashboard::start(&lore, &[]);
+    let (key, port) =
+        (text(&first.get("/view/pulse").json()["key"]), first.address.rsplit(':').next().unwrap().to_owned());
+    drop(first);
+    let statuses = |dashboard: Dashboard, key: &str| {
+        let ask = |token: &str| dashboard.send_with("GET", &format!("/view/pulse?token={token}"), "Host: localhost");
+        let proof = lore_engine::sha256(text(&ask("").json()["challenge"]) + key);
+        ([ask(key).status, ask(&proof).status], text(&dashboard.get("/view/pulse").json()["key"]))
+    };
+    assert_eq!(statuses(Dashboard::start(&lore, &["--port", &port]), &key).0, [401, 200]);
+    let (two_runs_later, key) = statuses(Dashboard::start(&lore, &["--port", &port]), &key);
+    let _taken = std::net::TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
+    assert_eq!([two_runs_later, statuses(Dashboard::start(&lore, &[]), &key).0], [[401, 401]; 2]);
 }
 
 #[test]

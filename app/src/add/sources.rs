@@ -5,13 +5,15 @@ use lore_engine::events::Belonging;
 use lore_engine::log::{Draft, Stamp};
 use lore_engine::state::Source;
 use lore_engine::{Code, Error, Result, SourceId, TransactionKind, sha256};
+use lore_projections::checks::Checks;
+use lore_projections::disk::Disk;
 use lore_projections::records::{Manifest, SourceRecord};
 use serde::Serialize;
 
 use super::{bindings, projects};
 use crate::collect::{self, Collection, Gates, Kind, LeftOut};
 use crate::context::Context;
-use crate::context::clock::random_number;
+use crate::context::clock::{now, random_number};
 use crate::reply::Appended;
 use crate::vault::{Snapshot, Writer};
 
@@ -151,20 +153,21 @@ pub fn sync(context: &Context, id: &str, allow_sensitive: bool) -> Result<Append
         let next_step = format!("Run `lore source restore {}` first", source.id());
         return Err(Error::new(Code::Conflict, format!("source {} is tombstoned", source.id()), next_step));
     }
-    match collect::collect_again(
-        source.first(),
-        bound.as_deref(),
-        &Gates::of(context, &context.find_vault()?, allow_sensitive)?,
-    )? {
-        Some(gathered) => store(&mut Writer::open(context)?, source.id(), gathered, None),
-        None => Ok(Appended { reply: unchanged(&source), transaction: None }),
-    }
+    let root = context.find_vault()?;
+    let gates = Gates::of(context, &root, allow_sensitive)?;
+    let Some(gathered) = collect::collect_again(source.first(), bound.as_deref(), &gates)? else {
+        return Ok(Appended { reply: unchanged(&source), transaction: None });
+    };
+    let synced = store(&mut Writer::open(context)?, source.id(), gathered, None)?;
+    Checks::note(&Disk::new(&root), std::slice::from_ref(source.id()), now());
+    Ok(synced)
 }
 
 /// One transaction for each source that changed, under one batch id.
 pub fn sync_all(context: &Context, allow_sensitive: bool) -> Result<Appended<SourcesSynced>> {
     const GROUP_BYTES: usize = 4 << 20;
-    let gates = Gates::of(context, &context.find_vault()?, allow_sensitive)?;
+    let root = context.find_vault()?;
+    let gates = Gates::of(context, &root, allow_sensitive)?;
     let active = located(context, |vault| Ok(vault.log.sources()?.into_iter().filter(Source::is_active).collect()))?;
     let (mut synced, mut transaction, batch) = (SourcesSynced::default(), None, Some(random_number()?));
     let (mut group, mut bytes, count) = (Vec::new(), 0, active.len());
@@ -199,5 +202,6 @@ pub fn sync_all(context: &Context, allow_sensitive: bool) -> Result<Appended<Sou
             bytes = 0;
         }
     }
+    Checks::note(&Disk::new(&root), &synced.unchanged, now());
     Ok(Appended { reply: synced, transaction })
 }

@@ -1,32 +1,46 @@
-//! What lint, audit and review find, in groups of one kind.
+//! What review, audit and lint find, in groups of one kind, each with the command that mends it.
 
 use std::collections::BTreeMap;
 
-use lore_engine::{Result, SourceId, provenance};
+use lore_engine::provenance::{self, Flag};
+use lore_engine::{Result, SourceId};
 use lore_projections::files::source_of;
-use lore_projections::reports::{self, Depth, Severity};
+use lore_projections::reports::{self, Depth, Diagnostic, Severity};
 use serde::Serialize;
 
-use super::FirstOf;
+use super::sources::command_to_compile;
+use super::titles::{self, Titled};
+use super::{FirstOf, FlagView};
 use crate::context::Context;
 use crate::look_after::health;
 use crate::reply::json_name;
 use crate::vault::Snapshot;
 
-/// The most urgent first.
+/// The most urgent first. Errors and warnings are those that `status` counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Checker {
+enum Urgency {
     Error,
     Review,
-    Lint,
-    Audit,
+    Warning,
+    Hint,
+}
+
+/// The words after `lore`.
+type Command = Vec<String>;
+
+#[derive(Serialize)]
+pub struct Findings {
+    groups: Vec<Group>,
+    score: u32,
+    shortfalls: Vec<(&'static str, u32)>,
 }
 
 #[derive(Serialize)]
-pub struct Group {
-    origin: Checker,
+struct Group {
+    origin: Urgency,
     code: String,
+    command: Option<Command>,
     #[serde(flatten)]
     findings: FirstOf<FindingView>,
 }
@@ -37,43 +51,66 @@ struct FindingView {
     message: String,
     /// The title of the page at `path`, if one is there.
     page: Option<String>,
-    /// The title and id of the source that `path` is a file of.
-    source: Option<(String, SourceId)>,
+    block: Option<String>,
+    /// The source that `path` is a file of.
+    source: Option<Titled>,
+    command: Option<Command>,
 }
 
-/// Without `check_quotes` no page or source text is read.
-pub fn findings(context: &Context, check_quotes: bool, limit: usize) -> Result<Vec<Group>> {
-    let vault = Snapshot::open(context)?;
+fn command(words: &[&str]) -> Option<Command> {
+    Some(words.iter().map(|word| word.to_string()).collect())
+}
+
+/// Without `check_quotes` no page or source text is read. With it, this is all of `lore audit`.
+pub fn findings(context: &Context, check_quotes: bool, limit: usize) -> Result<Findings> {
+    let vault = if check_quotes { health::open_with_raw_checked(context) } else { Snapshot::open(context) }?;
     let survey = vault.survey()?;
     let audit = health::audit_of(&vault, &survey, if check_quotes { Depth::Full } else { Depth::Quick })?;
-    let mut groups: BTreeMap<(Checker, String), Vec<(String, String)>> = BTreeMap::new();
-    let mut add =
-        |origin, code: &str, path, message| groups.entry((origin, code.into())).or_default().push((path, message));
+    let (mut flags, mut found) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, Vec<_>>::new());
     for flag in provenance::all_flags(&vault.log)? {
-        add(Checker::Review, &json_name(flag.reason), flag.path, flag.text);
+        flags.entry(json_name(flag.reason)).or_default().push(flag);
     }
-    for finding in reports::lint(&health::inspection(&vault, &survey))? {
-        add(Checker::Lint, finding.code, finding.path, finding.message);
+    for diagnostic in audit.validation.diagnostics.into_iter().chain(audit.diagnostics) {
+        let origin = if diagnostic.severity == Severity::Error { Urgency::Error } else { Urgency::Warning };
+        found.entry((origin, diagnostic.code)).or_default().push(diagnostic);
     }
-    let diagnostics = audit.validation.diagnostics.into_iter().chain(audit.diagnostics);
-    for found in diagnostics.filter(|found| !reports::is_also_in_lint(found.code)) {
-        add(
-            if found.severity == Severity::Error { Checker::Error } else { Checker::Audit },
-            found.code,
-            found.path,
-            found.message,
-        );
+    for hint in health::inspection(&vault, &survey).hints()? {
+        found.entry((Urgency::Hint, hint.code)).or_default().push(hint);
     }
 
-    let located = |(path, message): (String, String)| {
-        let source = source_of(&path).map(|id| vault.log.source(&SourceId::new(id))).transpose()?.flatten();
-        let source = source.map(|source| (source.first().title.clone(), source.id().to_owned()));
-        Ok(FindingView { page: vault.log.listing_at(&path)?.map(|page| page.title), source, path, message })
+    let mut groups = Vec::new();
+    for (code, flags) in flags {
+        let findings = FirstOf::shown(flags, limit, |flag| of_flag(&vault, flag))?;
+        groups.push(Group { origin: Urgency::Review, code, command: None, findings });
+    }
+    for ((origin, code), found) in found {
+        let command = match code {
+            "broken_link" if !reports::wanted_pages(&survey).is_empty() => command(&["lint", "--fix"]),
+            "stale_source" => command(&["source", "sync", "--all"]),
+            _ => None,
+        };
+        let findings = FirstOf::shown(found, limit, |diagnostic| of_diagnostic(&vault, diagnostic))?;
+        groups.push(Group { origin, code: code.into(), command, findings });
+    }
+    groups.sort_by_key(|group| group.origin);
+    let growth = reports::growth(&survey);
+    Ok(Findings { groups, score: growth.health, shortfalls: growth.shortfalls })
+}
+
+fn of_flag(vault: &Snapshot, flag: Flag) -> Result<FindingView> {
+    let FlagView { path, title, text, block, .. } = FlagView::of(&vault.log, flag)?;
+    let command = command(&["review", "resolve", &path]);
+    Ok(FindingView { path, message: text, page: Some(title), block: Some(block), source: None, command })
+}
+
+fn of_diagnostic(vault: &Snapshot, Diagnostic { path, code, message, target, .. }: Diagnostic) -> Result<FindingView> {
+    let source = source_of(&path).map(|id| vault.log.source(&SourceId::new(id))).transpose()?.flatten();
+    let command = match (code, &source, &target) {
+        ("uncompiled_latest_snapshot", Some(source), _) => command_to_compile(vault, source)?,
+        ("duplicate_title", _, Some(other)) => command(&["wiki", "merge", &path, other]),
+        _ => None,
     };
-    let group = |((origin, code), found): (_, Vec<_>)| {
-        let total = found.len();
-        let items = found.into_iter().take(limit).map(located).collect::<Result<_>>()?;
-        Ok(Group { origin, code, findings: FirstOf { items, total } })
-    };
-    groups.into_iter().map(group).collect()
+    let source = source.map(|source| titles::of_source(&vault.log, &source)).transpose()?;
+    let page = vault.log.listing_at(&path)?.map(|page| page.title);
+    Ok(FindingView { path, message, page, block: None, source, command })
 }

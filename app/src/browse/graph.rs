@@ -23,6 +23,8 @@ pub struct Graph {
     links: Vec<(usize, usize)>,
     /// How many pages it would have with no limit.
     total: usize,
+    /// How many links the whole wiki has.
+    all_links: usize,
 }
 
 pub fn graph(context: &Context, centre: Option<&str>, depth: usize) -> Result<Graph> {
@@ -46,7 +48,8 @@ pub fn graph(context: &Context, centre: Option<&str>, depth: usize) -> Result<Gr
     for (from, page) in chosen.iter().enumerate() {
         links.extend(survey.pages[*page].targets.iter().filter_map(|target| Some((from, *places.get(target)?))));
     }
-    Ok(Graph { pages: chosen.iter().map(|page| survey.pages[*page].listing.clone().into()).collect(), links, total })
+    let pages = chosen.iter().map(|page| survey.pages[*page].listing.clone().into()).collect();
+    Ok(Graph { pages, links, total, all_links: survey.pages.iter().map(|page| page.targets.len()).sum() })
 }
 
 /// For each page, those that it links to or that link to it.

@@ -5,16 +5,25 @@ pub mod findings;
 pub mod graph;
 mod markup;
 pub mod overview;
+pub mod pictures;
 pub mod reader;
+mod recalls;
+pub mod search;
 pub mod sources;
+pub mod text;
 pub mod timeline;
+mod titles;
 
 use std::path::PathBuf;
 
+use lore_engine::events::BlockId;
+use lore_engine::page::prose;
+use lore_engine::provenance::{Flag, Reason};
 use lore_engine::state::Listing;
-use lore_engine::{PageType, Result};
+use lore_engine::{PageType, Result, VaultLog};
 use serde::Serialize;
 
+pub use self::diffs::DiffLimits;
 use crate::context::Context;
 use crate::vault::Snapshot;
 
@@ -38,6 +47,11 @@ impl<T> FirstOf<T> {
         items.truncate(limit);
         Self { items, total }
     }
+
+    /// Only the items that are kept are made into views.
+    fn shown<U>(all: Vec<U>, limit: usize, view: impl FnMut(U) -> Result<T>) -> Result<Self> {
+        Ok(Self { total: all.len(), items: all.into_iter().take(limit).map(view).collect::<Result<_>>()? })
+    }
 }
 
 #[derive(Serialize)]
@@ -50,6 +64,27 @@ pub(crate) struct PageName {
 impl From<Listing> for PageName {
     fn from(Listing { path, title, page_type, .. }: Listing) -> Self {
         Self { path, title, page_type }
+    }
+}
+
+/// A block's id as an address holds it. It is too large for a number of JavaScript.
+fn block_name(id: BlockId) -> String {
+    format!("{id:x}")
+}
+
+#[derive(Serialize)]
+pub(crate) struct FlagView {
+    path: String,
+    title: String,
+    reason: Reason,
+    text: String,
+    block: String,
+}
+
+impl FlagView {
+    fn of(log: &VaultLog, Flag { id, path, reason, text, .. }: Flag) -> Result<Self> {
+        let (title, text) = (titles::of_page(log, &path)?, markup::words(&prose(&text)));
+        Ok(Self { title, path, reason, text, block: block_name(id.block) })
     }
 }
 

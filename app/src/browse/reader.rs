@@ -1,51 +1,39 @@
-//! The reader: finding a page, and a page with what stands behind each of its blocks.
+//! The reader: a page, with what stands behind each of its blocks.
 
-use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 
-use lore_engine::events::{Evidence, Outcome, PageId, Revision};
+use lore_engine::events::{BlockId, Evidence, Outcome, PageId, Revision};
 use lore_engine::provenance::{self, Blame};
 use lore_engine::state::{Listing, Page};
-use lore_engine::text::{Lines, names};
-use lore_engine::text::{one_line, shorten};
-use lore_engine::{Code, Error, Hash, MAX_SOURCE_BYTES, PageType, Result, SourceId, VaultLog};
-use lore_projections::disk::Disk;
-use lore_projections::links::Follower;
+use lore_engine::{Code, Error, Hash, Result, SourceId, VaultLog};
 use serde::Serialize;
-use serde_json::Value;
 
-use super::markup::{self, PICTURES};
-use super::{FirstOf, PageName};
+use super::markup::{self, Rendered};
+use super::{FlagView, PageName, block_name, titles};
 use crate::context::Context;
-use crate::find::filters::Filters;
-use crate::find::review::ReviewItem;
-use crate::find::search::{SearchRequest, search_in};
-use crate::find::wiki::{self, find_page_by_name, no_page, vault_path};
+use crate::find::wiki::{self, find_page_by_name, no_page};
 use crate::vault::Snapshot;
-
-#[derive(Serialize)]
-pub struct SearchResult {
-    #[serde(flatten)]
-    name: PageName,
-    excerpt: String,
-}
 
 #[derive(Serialize)]
 pub struct PageView {
     #[serde(flatten)]
     name: PageName,
     status: String,
-    description: Option<String>,
-    tags: Vec<String>,
     /// The transaction that left it so.
     written: Authorship,
-    body: Vec<Value>,
-    /// In the order that `body` numbers them. Empty for a page as it once was.
-    blocks: Vec<RenderedBlock>,
-    flags: Vec<ReviewItem>,
+    #[serde(flatten)]
+    rendered: Rendered,
+    /// By id. Empty for a page as it once was.
+    blocks: BTreeMap<String, BlockView>,
+    /// What the block that was asked for has become.
+    chosen: Option<String>,
+    source_titles: BTreeMap<SourceId, String>,
+    flags: Vec<FlagView>,
     backlinks: Vec<PageName>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct Authorship {
     id: Hash,
     actor: String,
@@ -54,64 +42,45 @@ struct Authorship {
 }
 
 #[derive(Serialize)]
-struct RenderedBlock {
+struct BlockView {
     written: Authorship,
-    /// Each one's title and id.
-    sources: Vec<(String, SourceId)>,
+    sources: Vec<SourceId>,
     evidence: Vec<Evidence>,
-    /// Places in the page's flags.
-    flags: Vec<usize>,
 }
 
 impl Authorship {
     fn of(log: &VaultLog, id: Hash) -> Result<Self> {
         let entry = log.entry(id)?;
-        Ok(Self { id, actor: entry.actor, time: entry.time.to_string(), summary: entry.summary })
+        Ok(Self { id, summary: titles::of_entry(log, &entry)?, time: entry.time.to_string(), actor: entry.actor })
     }
 }
 
-/// The search's hits, after the titles that start with `text`: its last word may be half typed. All pages for none.
-pub fn find(context: &Context, text: &str, limit: usize) -> Result<FirstOf<SearchResult>> {
-    let (vault, typed) = (Snapshot::open(context)?, names::fold(text.trim()));
-    let listed =
-        |page: Listing| SearchResult { excerpt: page.description.clone().unwrap_or_default(), name: page.into() };
-    let mut titled: Vec<_> = vault.log.listings()?.into_iter().map(|page| (names::fold(&page.title), page)).collect();
-    titled.retain(|(title, _)| title.contains(&typed));
-    titled.sort_by(|(a, one), (b, other)| {
-        (one.page_type == PageType::Source, a).cmp(&(other.page_type == PageType::Source, b))
-    });
-    let (starting, containing): (Vec<_>, Vec<_>) = titled.into_iter().partition(|(title, _)| title.starts_with(&typed));
-    let mut found: Vec<_> = starting.into_iter().map(|(_, page)| listed(page)).collect();
-    if !typed.is_empty() {
-        let request = SearchRequest {
-            share: None,
-            words: text.into(),
-            limit: limit + 1,
-            filters: Filters { include_inactive: true, ..Filters::default() },
-            exact: false,
-        };
-        for hit in search_in(&vault, &request)? {
-            let excerpt = shorten(&one_line(&markup::words(&hit.excerpt)), 240);
-            found.extend(vault.log.listing_at(&hit.path)?.map(|page| SearchResult { name: page.into(), excerpt }));
+pub fn page(context: &Context, given: &str, block: Option<&str>) -> Result<PageView> {
+    let vault = Snapshot::open(context)?;
+    let page = page_now(&vault, given)?;
+    let revision = page.revision.as_ref().ok_or_else(|| no_page(given))?;
+    let mut view = rendered(&vault, page.at.id, page.id, &page.path, revision)?;
+    view.backlinks = vault.inbound(&page)?.iter().filter_map(Page::listing).map(Into::into).collect();
+    if let Some(block) = block.and_then(|name| BlockId::from_str_radix(name, 16).ok()) {
+        view.chosen = provenance::heir_of(&vault.log, &page, block)?.map(block_name);
+    }
+    add_provenance(&vault.log, &page, &mut view).map(|()| view)
+}
+
+/// An address outlasts a rename of its page, and a merge into another.
+fn page_now(vault: &Snapshot, given: &str) -> Result<Page> {
+    if vault.log.listing_at(given)?.is_none() {
+        for id in vault.log.pages_ever_at(given)? {
+            if let Some(home) = Some(vault.log.home_of(id)?).filter(|home| home.revision.is_some()) {
+                return Ok(home);
+            }
         }
     }
-    found.extend(containing.into_iter().map(|(_, page)| listed(page)));
-    let mut seen = BTreeSet::new();
-    found.retain(|page| seen.insert(page.name.path.clone()));
-    Ok(FirstOf::new(found, limit))
+    find_page_by_name(vault, given)
 }
 
-pub fn page(context: &Context, given: &str, at: Option<&str>) -> Result<PageView> {
+pub fn page_as_it_was(context: &Context, given: &str, at: &str) -> Result<PageView> {
     let vault = Snapshot::open(context)?;
-    let Some(at) = at else {
-        // A page that is renamed while it is open stays open.
-        let moved_to = vault.log.listing_at(given)?.map_or_else(|| vault.log.referenced(given), |_| Ok(None))?;
-        let page = find_page_by_name(&vault, moved_to.as_deref().unwrap_or(given))?;
-        let backlinks = vault.inbound(&page)?.iter().filter_map(Page::listing).map(Into::into).collect();
-        let reading =
-            rendered(&vault, page.at.id, page.id, &page.path, page.revision.as_ref().ok_or_else(|| no_page(given))?)?;
-        return Ok(PageView { backlinks, ..with_provenance(&vault.log, &page, reading)? });
-    };
     let (path, heads) = (wiki::past_path(&vault, given)?, vault.log.find_point(at)?);
     let mut versions = Vec::new();
     for page in vault.log.pages_ever_at(&path)? {
@@ -129,53 +98,36 @@ pub fn page(context: &Context, given: &str, at: Option<&str>) -> Result<PageView
 }
 
 fn rendered(vault: &Snapshot, written: Hash, id: PageId, path: &str, revision: &Revision) -> Result<PageView> {
-    let (text, listing) = (vault.log.text(revision.text)?, Listing::of(id, path, revision.content, &revision.fields));
-    let lines = Lines::of(&text);
-    let mut blocks: Vec<_> = revision.blocks.iter().map(|block| lines.locate(block.span())).collect();
-    blocks.sort_by_key(|block| block.first);
-    let mut follower = Follower::new(&vault.log, &vault.disk);
+    let listing = Listing::of(id, path, revision.content, &revision.fields);
     Ok(PageView {
         status: listing.status.clone(),
-        description: listing.description.clone(),
         name: listing.into(),
-        tags: revision.fields.tags.clone(),
         written: Authorship::of(&vault.log, written)?,
-        body: markup::render(&text, &blocks, &revision.fields.evidence, &mut |link| follower.locate(path, link))?,
-        blocks: Vec::new(),
+        rendered: markup::render(vault, path, revision)?,
+        blocks: BTreeMap::new(),
+        chosen: None,
+        source_titles: BTreeMap::new(),
         flags: Vec::new(),
         backlinks: Vec::new(),
     })
 }
 
-fn with_provenance(log: &VaultLog, page: &Page, mut reading: PageView) -> Result<PageView> {
-    let flags = provenance::flags_of(log, page)?;
+fn add_provenance(log: &VaultLog, page: &Page, view: &mut PageView) -> Result<()> {
+    let mut writers = HashMap::new();
     for Blame { id, transaction, sources, evidence, .. } in provenance::blame(log, page)? {
-        let titled =
-            |id: SourceId| Ok((log.source(&id)?.map(|source| source.first().title.clone()).unwrap_or_default(), id));
-        reading.blocks.push(RenderedBlock {
-            written: Authorship::of(log, transaction)?,
-            sources: sources.into_iter().map(titled).collect::<Result<_>>()?,
-            evidence,
-            flags: (0..flags.len()).filter(|place| flags[*place].id.block == id).collect(),
-        });
+        for source in sources.iter().chain(evidence.iter().map(|item| &item.source_id)) {
+            if !view.source_titles.contains_key(source) {
+                view.source_titles.insert(source.clone(), titles::of_source_id(log, source)?.0);
+            }
+        }
+        let written = match writers.entry(transaction) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Authorship::of(log, transaction)?),
+        };
+        let block = BlockView { written: written.clone(), sources: sources.into_iter().collect(), evidence };
+        view.blocks.insert(block_name(id), block);
     }
-    Ok(PageView { flags: flags.into_iter().map(Into::into).collect(), ..reading })
-}
-
-/// The media type and the bytes of a picture under `wiki/`.
-pub fn picture(context: &Context, given: &str) -> Result<(&'static str, Vec<u8>)> {
-    let disk = Disk::new(&context.find_vault()?);
-    let path = vault_path(disk.root(), given)?;
-    disk.refuse_links(&path)?;
-    let is_file = disk.metadata(&path)?.is_some_and(|file| file.is_file() && file.len() <= MAX_SOURCE_BYTES as u64);
-    let missing = || {
-        let kinds = PICTURES.map(|(extension, _)| extension).join(", ");
-        Error::new(
-            Code::PageNotFound,
-            format!("there is no picture `{given}`"),
-            format!("Name a file in wiki/ that is one of {kinds}"),
-        )
-    };
-    let media_type = markup::picture_type(&path).filter(|_| is_file).ok_or_else(missing)?;
-    Ok((media_type, disk.read(&path)?.ok_or_else(missing)?))
+    view.flags =
+        provenance::flags_of(log, page)?.into_iter().map(|flag| FlagView::of(log, flag)).collect::<Result<_>>()?;
+    Ok(())
 }

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use lore_convert::Format;
 use lore_engine::events::Capture;
 use lore_engine::text::Locator;
-use lore_engine::{Result, SourceId, VaultLog};
-use lore_retrieval::{Finder, Measure, Passage, Ranking, Room};
+use lore_engine::{Result, SnapshotId, SourceId, Timestamp, VaultLog};
+use lore_retrieval::{Finder, Measure, OnPage, Passage, Ranking, Room};
 use serde::Serialize;
 
 use crate::add::following::{self, Reach};
@@ -37,6 +37,30 @@ pub struct PassageReply {
     /// The question's words as the text spells them, for a front end to mark.
     #[serde(skip)]
     pub matched: BTreeSet<String>,
+    #[serde(skip)]
+    pub(crate) standing: Option<Standing>,
+}
+
+/// Where a passage stands in the vault, for a front end that opens it there.
+#[derive(Clone)]
+pub(crate) struct Standing {
+    pub page: Option<OnPage>,
+    pub lines: Option<(SourceId, SnapshotId, Locator)>,
+    /// Its words are those very lines.
+    pub is_of_source: bool,
+    pub time: Timestamp,
+}
+
+impl From<&Passage> for Standing {
+    fn from(passage: &Passage) -> Self {
+        let lines = passage.lines.as_ref();
+        Self {
+            page: passage.page.clone(),
+            lines: lines.map(|it| (it.capture.source.clone(), it.capture.snapshot.clone(), it.locator)),
+            is_of_source: passage.is_of_source(),
+            time: passage.time,
+        }
+    }
 }
 
 /// Lines of a source's file or, where there is no source, of a page.
@@ -163,6 +187,7 @@ impl<'a> Namer<'a> {
             project: of_source.flatten().or_else(|| passage.page.as_ref()?.project.clone()),
             state: self.state_of(passage)?,
             matched: BTreeSet::new(),
+            standing: None,
         })
     }
 
@@ -170,6 +195,7 @@ impl<'a> Namer<'a> {
         Ok(PassageReply {
             text: passage.text(),
             matched: ranking.words_matched(passage),
+            standing: Some(passage.into()),
             ..self.without_words(passage)?
         })
     }

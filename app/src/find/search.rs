@@ -88,6 +88,7 @@ pub(super) fn hit_of(vault: &Snapshot, ranking: &Ranking, namer: &Namer, matched
         hit.excerpt = passages.iter().map(|passage| passage.text()).collect::<Vec<_>>().join("\n…\n");
         hit.matched = passages.iter().flat_map(|passage| ranking.words_matched(passage)).collect();
         (hit.place, hit.state) = (Some(namer.place_of(best)?), namer.state_of(best)?);
+        hit.standing = Some(best.into());
     }
     Ok(Some(hit))
 }

@@ -51,6 +51,7 @@ pub(super) fn lessons(
             project,
             state: Some("unreviewed".into()),
             matched: Default::default(),
+            standing: None,
         };
         found.push((share, passage));
     }
@@ -71,6 +72,7 @@ pub(super) fn as_hit(PassageReply { text, heading, place, state, matched, .. }: 
         place: Some(place),
         state,
         matched,
+        standing: None,
         content_sha256: sha256(&text),
         frontmatter: Default::default(),
         body: text,

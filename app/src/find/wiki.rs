@@ -13,7 +13,7 @@ use lore_retrieval::Served;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::passage::FilePlace;
+use super::passage::{FilePlace, Standing};
 use crate::context::Context;
 use crate::vault::Snapshot;
 
@@ -39,6 +39,8 @@ pub struct Hit {
     /// The question's words as the excerpt spells them.
     #[serde(skip)]
     pub matched: BTreeSet<String>,
+    #[serde(skip)]
+    pub(crate) standing: Option<Standing>,
     pub content_sha256: String,
     pub frontmatter: Map<String, Value>,
     pub body: String,
@@ -96,6 +98,7 @@ impl Hit {
             place: None,
             state: None,
             matched: BTreeSet::new(),
+            standing: None,
             content_sha256: sha256(&bytes),
             frontmatter: front.values().clone(),
             body: body.trim_matches('\n').into(),

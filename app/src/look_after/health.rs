@@ -96,7 +96,7 @@ pub(crate) fn audit_of(vault: &Snapshot, survey: &Survey, depth: Depth) -> Resul
 }
 
 /// Files under `raw/` that differ from the log are restored if the lock is free, and otherwise reported.
-fn open_with_raw_checked(context: &Context) -> Result<Snapshot<'_>> {
+pub(crate) fn open_with_raw_checked(context: &Context) -> Result<Snapshot<'_>> {
     let mut vault = Snapshot::open(context)?;
     let differences = vault.raw_differences()?;
     if differences.is_empty() {

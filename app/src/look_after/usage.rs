@@ -11,7 +11,7 @@ use lore_projections::reports::{Survey, Surveyed};
 use lore_projections::usage::{Day, Recalls};
 use serde::Serialize;
 
-use super::health::{self, Status};
+use super::health;
 use crate::context::Context;
 use crate::context::clock::now;
 use crate::vault::Snapshot;
@@ -139,16 +139,6 @@ pub fn stats(context: &Context, window_days: u32, cold_after_days: Option<u32>) 
     let vault = Snapshot::open(context)?;
     let survey = vault.survey()?;
     let status = health::status_of(&vault, &survey)?;
-    stats_of(&vault, &survey, &status, window_days, cold_after_days)
-}
-
-pub(crate) fn stats_of(
-    vault: &Snapshot,
-    survey: &Survey,
-    status: &Status,
-    window_days: u32,
-    cold_after_days: Option<u32>,
-) -> Result<Stats> {
     let (settings, now) = (vault.profile()?.usage, now());
     let cold_after_days = cold_after_days.unwrap_or(settings.cold_after_days);
     let period =
@@ -156,7 +146,7 @@ pub(crate) fn stats_of(
 
     let (overall, of_pages, of_sources) =
         vault.usage(|usage| Ok((usage.overall()?, usage.of_pages()?, usage.of_sources()?)))?;
-    let (pages, sources) = (pages(of_pages, survey, &period), sources(of_sources, survey, &period));
+    let (pages, sources) = (pages(of_pages, &survey, &period), sources(of_sources, &survey, &period));
 
     let trend = (0..window_days).rev().map(|ago| now.days_before(ago).date()).map(|date| {
         let Day { queries, wiki_recalls, raw_recalls, .. } = overall.days.get(&date).copied().unwrap_or_default();

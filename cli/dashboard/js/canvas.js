@@ -2,7 +2,8 @@
 
 /** @import { Replies } from "./replies.js" */
 import { forceLink, forceManyBody, forceSimulation, forceX, forceY, select, zoom, zoomIdentity } from "../vendor/libraries.js";
-import { colour } from "./dom.js";
+import { colour, h } from "./dom.js";
+import { address, keep } from "./route.js";
 
 /** @typedef {{path: string, title: string, tone: string, radius: number, near: Set<Dot>, x: number, y: number}} Dot */
 
@@ -18,7 +19,7 @@ export function toneOf(type) {
 
 /** @param {Replies["graph"]} graph */
 function layOut({ pages, links }) {
-  const isSame = pages.filter(({ path }) => placed.has(path)).length > 0.8 * Math.max(pages.length, placed.size);
+  const isSame = pages.filter(({ path }) => placed.has(path)).length > 0.6 * Math.max(pages.length, placed.size);
   /** @type {Dot[]} */
   const dots = pages.map(({ path, title, page_type }) => {
     const { x, y } = (isSame && placed.get(path)) || { x: NaN, y: NaN };
@@ -47,10 +48,10 @@ function layOut({ pages, links }) {
 }
 
 /**
- * `canvas.dataset.settled` is set once nothing moves.
- * @param {HTMLCanvasElement} canvas @param {Replies["graph"]} graph @param {boolean} hasCentre @param {(path: string) => void} choose
+ * `canvas.dataset.settled` is set once nothing moves. Labels are links that lie over the canvas, in `stage`.
+ * @param {HTMLElement} stage @param {HTMLCanvasElement} canvas @param {Replies["graph"]} graph @param {boolean} hasCentre
  */
-export function drawGraph(canvas, graph, hasCentre, choose) {
+export function drawGraph(stage, canvas, graph, hasCentre) {
   const { dots, edges, simulation } = layOut(graph);
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   const tones = Object.fromEntries(["accent", "second", "third", "muted", "text", "surface"].map((name) => [name, colour(name)]));
@@ -59,13 +60,17 @@ export function drawGraph(canvas, graph, hasCentre, choose) {
   let [view, isSteered, frame] = [zoomIdentity, false, 0];
   /** @type {Dot | undefined} */
   let pointed;
+  /** What a search has found. @type {Set<Dot> | undefined} */
+  let singled;
+  /** @type {Map<Dot, HTMLElement>} */
+  const labels = new Map();
 
   function fit() {
     const [xs, ys] = [dots.map((dot) => dot.x), dots.map((dot) => dot.y)];
     const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
     const scale = Math.min(1.6, (canvas.clientWidth - 90) / (right - left + 1), (canvas.clientHeight - 60) / (bottom - top + 1));
     const fitted = zoomIdentity.translate(canvas.clientWidth / 2, canvas.clientHeight / 2).scale(scale);
-    select(canvas).call(zooming.transform, fitted.translate(-(left + right) / 2, -(top + bottom) / 2));
+    select(stage).call(zooming.transform, fitted.translate(-(left + right) / 2, -(top + bottom) / 2));
   }
 
   /** @param {Dot} dot */
@@ -84,49 +89,62 @@ export function drawGraph(canvas, graph, hasCentre, choose) {
 
   /** The first that fit without covering another. @param {Dot[]} candidates */
   function label(candidates) {
-    Object.assign(pen, { font, textAlign: "center", globalAlpha: 1, lineWidth: 3, lineJoin: "round", strokeStyle: tones.surface, fillStyle: tones.text });
-    /** @type {{x: number, y: number, half: number}[]} */
-    const taken = [];
+    pen.font = font;
+    /** @type {Map<Dot, {x: number, y: number, half: number, text: string}>} */
+    const taken = new Map();
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight];
     for (const dot of candidates) {
-      const [x, y] = [view.applyX(dot.x), view.applyY(dot.y) + radiusOf(dot) + 13];
-      if (taken.length >= MAX_LABELS) break;
-      if (x < 0 || y < 0 || x > canvas.clientWidth || y > canvas.clientHeight) continue;
+      const [x, y] = [view.applyX(dot.x), view.applyY(dot.y) + radiusOf(dot) + 1];
+      if (taken.size >= MAX_LABELS) break;
+      if (x < 0 || y < 0 || x > width || y > height) continue;
       const text = dot.title.length > 28 ? `${[...dot.title].slice(0, 27).join("")}…` : dot.title;
       const half = pen.measureText(text).width / 2 + 4;
-      if (taken.some((other) => Math.abs(other.y - y) < 16 && Math.abs(other.x - x) < other.half + half)) continue;
-      taken.push({ x, y, half });
-      pen.strokeText(text, x, y);
-      pen.fillText(text, x, y);
+      if (![...taken.values()].some((other) => Math.abs(other.y - y) < 17 && Math.abs(other.x - x) < other.half + half)) taken.set(dot, { x, y, half, text });
+    }
+    for (const [dot, link] of labels) if (!taken.has(dot) && labels.delete(dot)) link.remove();
+    for (const [dot, { x, y, text }] of taken) {
+      // The list beside the graph has the same links for the keyboard.
+      const link = labels.get(dot) ?? stage.appendChild(h("a", { href: address("reader", { path: dot.path }), tabindex: "-1", draggable: "false" }, text));
+      labels.set(dot, link);
+      Object.assign(link.style, { left: `${x}px`, top: `${y}px` });
     }
   }
+
+  /** @param {Dot} dot */
+  const standsOut = (dot) => (pointed ? dot === pointed || pointed.near.has(dot) : !singled || singled.has(dot));
 
   function paint() {
     frame = 0;
     Object.assign(canvas, { width: canvas.clientWidth * devicePixelRatio, height: canvas.clientHeight * devicePixelRatio });
     pen.scale(devicePixelRatio, devicePixelRatio);
-    stroke(edges, "muted", pointed ? 0.06 : Math.max(0.08, 0.35 - edges.length / 5000));
+    stroke(edges, "muted", pointed || singled ? 0.06 : Math.max(0.08, 0.35 - edges.length / 5000));
     stroke(edges.filter(({ source, target }) => source === pointed || target === pointed), "accent", 0.8);
     for (const dot of dots) {
-      Object.assign(pen, { fillStyle: tones[dot.tone], globalAlpha: !pointed || dot === pointed || pointed.near.has(dot) ? 1 : 0.2 });
+      Object.assign(pen, { fillStyle: tones[dot.tone], globalAlpha: standsOut(dot) ? 1 : 0.2 });
       pen.beginPath();
       pen.arc(view.applyX(dot.x), view.applyY(dot.y), radiusOf(dot), 0, 2 * Math.PI);
       pen.fill();
       if (hasCentre && dot === dots[0]) Object.assign(pen, { strokeStyle: tones.text, lineWidth: 2 }).stroke();
     }
-    label(pointed ? [pointed, ...pointed.near] : [dots[0], ...byImportance]);
+    label(pointed ? [pointed, ...pointed.near] : [dots[0], ...byImportance].filter(standsOut));
   }
 
   const repaint = () => void (frame ||= requestAnimationFrame(paint));
   const follow = () => (isSteered ? repaint() : fit());
-  /** @type {import("d3-zoom").ZoomBehavior<HTMLCanvasElement, unknown>} */
+  /** @type {import("d3-zoom").ZoomBehavior<HTMLElement, unknown>} */
   const zooming = zoom();
-  select(canvas).call(zooming.scaleExtent([0.02, 8]).on("zoom", (event) => {
+  select(stage).call(zooming.scaleExtent([0.02, 8]).on("zoom", (event) => {
     [view, isSteered] = [event.transform, isSteered || Boolean(event.sourceEvent)];
     repaint();
-  }));
+  }).on("end", () => isSteered && keep({ zoom: [view.x, view.y, view.k] })));
+  if (history.state?.zoom) {
+    const [x, y, k] = history.state.zoom;
+    isSteered = true;
+    select(stage).call(zooming.transform, zoomIdentity.translate(x, y).scale(k));
+  }
 
   /** @param {MouseEvent} event */
-  const dotAt = (event) => simulation.find(view.invertX(event.offsetX), view.invertY(event.offsetY), 14 / view.k);
+  const dotAt = (event) => simulation.find(view.invertX(event.offsetX), view.invertY(event.offsetY), 10 / view.k);
   /** @param {Dot | undefined} dot */
   function point(dot) {
     if (dot === pointed) return;
@@ -135,10 +153,11 @@ export function drawGraph(canvas, graph, hasCentre, choose) {
     repaint();
   }
   canvas.addEventListener("mousemove", (event) => point(dotAt(event)));
-  canvas.addEventListener("mouseleave", () => point(undefined));
+  stage.addEventListener("mouseleave", () => point(undefined));
   canvas.addEventListener("click", (event) => {
     const dot = dotAt(event);
-    if (dot) choose(dot.path);
+    // Choosing the centre again opens it.
+    if (dot) location.hash = address(hasCentre && dot === dots[0] ? "reader" : "graph", { path: dot.path });
   });
   canvas.addEventListener("keydown", (event) => {
     const step = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] }[event.key];
@@ -146,16 +165,26 @@ export function drawGraph(canvas, graph, hasCentre, choose) {
     if ((!step && !factor) || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     isSteered = true;
-    if (step) select(canvas).call(zooming.translateBy, step[0] / view.k, step[1] / view.k);
-    if (factor) select(canvas).call(zooming.scaleBy, factor);
+    if (step) select(stage).call(zooming.translateBy, step[0] / view.k, step[1] / view.k);
+    if (factor) select(stage).call(zooming.scaleBy, factor);
   });
 
   simulation.on("tick", follow).on("end", () => (canvas.dataset.settled = ""));
   const resizing = new ResizeObserver(follow);
   resizing.observe(canvas);
   return {
-    /** @param {string} [path] */
-    point: (path) => point(placed.get(path ?? "")),
+    /** @param {string} path */
+    point: (path) => point(placed.get(path)),
+    /** @param {string[] | undefined} paths */
+    single(paths) {
+      singled = paths && new Set(paths.flatMap((path) => placed.get(path) ?? []));
+      repaint();
+    },
+    fit() {
+      isSteered = false;
+      keep({ zoom: undefined });
+      fit();
+    },
     stop() {
       simulation.stop();
       resizing.disconnect();

@@ -47,15 +47,15 @@ export function growthChart(canvas, pages, sources) {
   return () => chart.destroy();
 }
 
-/** @param {HTMLCanvasElement} canvas @param {{date: string, wiki_recalls: number, raw_recalls: number}[]} days */
+/** @param {HTMLCanvasElement} canvas @param {{start: Date, pages: number, sources: number}[]} days */
 export function recallChart(canvas, days) {
   const chart = new lib.Chart(canvas, {
     type: "bar",
     data: {
-      labels: days.map((day) => day.date.slice(5)),
+      labels: days.map((day) => day.start.toLocaleDateString([], { month: "short", day: "numeric" })),
       datasets: [
-        { label: "Wiki pages", data: days.map((day) => day.wiki_recalls), backgroundColor: colour("accent") },
-        { label: "Raw sources", data: days.map((day) => day.raw_recalls), backgroundColor: colour("second") },
+        { label: "Wiki pages", data: days.map((day) => day.pages), backgroundColor: colour("accent") },
+        { label: "Raw sources", data: days.map((day) => day.sources), backgroundColor: colour("second") },
       ],
     },
     options: {

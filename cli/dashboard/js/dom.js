@@ -38,3 +38,8 @@ export function languageOf(text) {
   if (/\p{sc=Hangul}/u.test(text)) return "ko";
   return /\p{sc=Han}/u.test(text) ? "zh" : undefined;
 }
+
+/** A message of lore's, with what it has in backticks as code. @param {string} message */
+export function withCode(message) {
+  return message.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+}

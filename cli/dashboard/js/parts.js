@@ -1,21 +1,30 @@
 // Small parts that several views share.
 
 /** @import { Child } from "./dom.js" */
-/** @import { PageName, Query, Titled } from "./replies.js" */
+/** @import { PageName, Titled } from "./replies.js" */
 import { vault } from "./api.js";
-import { fill, h } from "./dom.js";
-import { address, amended, current, remember } from "./route.js";
-
-const TYPING_PAUSE_MS = 120;
+import { h, withCode } from "./dom.js";
+import { address, amended } from "./route.js";
 
 /** @param {number} count @param {string} noun @param {string} plural */
 export function counted(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString()} ${count === 1 ? noun : plural}`;
 }
 
-/** @param {string} time */
+/** @param {string | number} time */
 export function when(time) {
-  return h("time", { datetime: time }, new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }));
+  return h("time", { datetime: new Date(time).toISOString() }, new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }));
+}
+
+/** A date that a source gives itself is midnight in UTC, and is that day everywhere. @param {number} time */
+export function day(time) {
+  const [date, timeZone] = [new Date(time), time % 86_400_000 === 0 ? "UTC" : undefined];
+  return h("time", { datetime: date.toISOString() }, date.toLocaleDateString([], { dateStyle: "medium", timeZone }));
+}
+
+/** @param {string} locator */
+export function linesOf(locator) {
+  return locator.replace(/^line:(\d+)-\1$/, "line $1").replace(/^line:(\d+)-/, "lines $1–");
 }
 
 /** @param {string} text @param {string} [tone] */
@@ -39,18 +48,18 @@ export function empty(title, ...children) {
 }
 
 export function noPages() {
-  return empty("No pages yet", note("Turn a folder of notes into cited pages. They will appear here as it runs."),
+  return empty("No pages yet", note("Turn a folder into cited pages, with its name in place of “notes”. They will appear here as it runs."),
     command("ingest", "notes", "--apply"));
 }
 
 /** @param {unknown} error */
 export function failure(error) {
-  return h("p", { class: "notice", role: "alert" }, error instanceof Error ? error.message : String(error));
+  return h("p", { class: "notice", role: "alert" }, withCode(error instanceof Error ? error.message : String(error)));
 }
 
-/** @param {Pick<PageName, "path" | "title">} page */
-export function pageLink({ path, title }) {
-  return h("a", { href: address("reader", { path }), title: path }, title);
+/** @param {Pick<PageName, "path" | "title"> & {block?: string | null}} page */
+export function pageLink({ path, title, block }) {
+  return h("a", { href: address("reader", { path, block: block ?? undefined }), title: path }, title);
 }
 
 /** @param {Titled} source */
@@ -63,9 +72,15 @@ export function rows(items) {
   return h("ul", { class: "rows" }, items.map(([main, side]) => h("li", {}, h("div", {}, main), side && h("span", {}, side))));
 }
 
-/** A link to a longer list than the `shown` items. @param {number} shown */
-export function more(shown) {
-  return h("a", { class: "button", id: "more", href: amended({ limit: String(Math.max(shown, 50) * 3) }), "data-stay": "" }, "Show more");
+/**
+ * Says that a list is cut, if it is, and leads to more of it.
+ * @param {number} shown @param {number | undefined} total Unknown if only that there are more.
+ * @param {string} parameter The one that holds the list's length in the address.
+ */
+export function more(shown, total, parameter = "limit") {
+  if (total !== undefined && total <= shown) return undefined;
+  const link = h("a", { class: "button", href: amended({ [parameter]: String(Math.max(shown * 3, 30)) }), "data-stay": "" }, "Show more");
+  return h("p", { class: "note cut" }, `The first ${shown.toLocaleString()}${total ? ` of ${total.toLocaleString()}` : ""}. `, link);
 }
 
 /** @param {number} part @param {number} whole @param {string} label */
@@ -87,36 +102,4 @@ export function command(...words) {
     button.textContent = await copied.then(() => "Copied", () => "Select it to copy");
   });
   return h("div", { class: "command" }, h("code", {}, line), button);
-}
-
-/**
- * A search box that keeps `q` in the address, over results that follow it.
- * @param {string} label @param {(query: Query) => Promise<Child>} search
- */
-export async function searchBox(label, search) {
-  const results = h("div", { class: "results" }, await search(current().query));
-  const input = h("input", { id: "search", type: "search", placeholder: `${label} ( / )`, "aria-label": label, autocomplete: "off" });
-  input.value = current().query.q ?? "";
-  let timer = 0;
-  input.addEventListener("input", () => {
-    const q = input.value;
-    remember({ q, limit: undefined });
-    clearTimeout(timer);
-    timer = window.setTimeout(async () => {
-      const found = await search({ q }).catch(failure);
-      if (q === input.value) fill(results, found);
-    }, TYPING_PAUSE_MS);
-  });
-  const box = h("div", { class: "search" }, input, results);
-  box.addEventListener("keydown", (event) => {
-    const stops = [input, ...results.querySelectorAll("a")];
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (event.isComposing) return;
-    if (event.key === "Enter" && event.target === input) stops[1]?.click();
-    if (step) {
-      event.preventDefault();
-      stops[stops.findIndex((stop) => stop === event.target) + step]?.focus();
-    }
-  });
-  return box;
 }

@@ -3,18 +3,37 @@
 export interface FirstOf<T> { items: T[]; total: number }
 export interface PageName { path: string; title: string; page_type: string }
 export type Titled = [title: string, id: string];
-export interface Flag { path: string; reason: string; text: string }
+export interface Flag { path: string; title: string; reason: string; text: string; block: string }
 export interface Written { id: string; actor: string; time: string; summary: string }
 export interface Evidence { id: string; source_id: string; snapshot_id: string; locator: string }
-export interface Block { written: Written; sources: Titled[]; evidence: Evidence[]; flags: number[] }
+export interface Block { written: Written; sources: string[]; evidence: Evidence[] }
 export interface Entry extends Written { kind: string; undone: boolean; page_count: number }
-export interface PageDiff { before: string | null; after: string | null; lines: FirstOf<string> }
-export interface Heat { recall_count_window: number; last_recalled_at?: string }
+export interface PageDiff { before: string | null; after: string | null; title: string; earlier: string | null; lines: FirstOf<string> }
+export interface Place { file: string; locator: string; anchor?: string }
+export interface Openings {
+  on_page: { path: string; title: string; block: string | null } | null;
+  in_source: { source: string; snapshot: string; locator: string } | null;
+  is_of_source: boolean;
+  marks: string[];
+}
+export interface SourceText {
+  source: Titled;
+  snapshot: string;
+  is_latest: boolean;
+  captured_at: string;
+  lines: [number: number, text: string, isQuoted: boolean][];
+  total: number;
+  earlier: number | null;
+  anchor: string | null;
+  starts: [line: number, name: string][];
+}
+/** The words after `lore`. */
+export type Command = string[] | null;
 
 export type Markup = string | {
   kind: string;
   children: Markup[];
-  block?: number;
+  block?: string;
   path?: string;
   anchor?: string | null;
   url?: string;
@@ -23,10 +42,13 @@ export type Markup = string | {
   align?: string | null;
   is_done?: boolean;
   is_picture?: boolean;
+  is_display?: boolean;
+  is_open?: boolean | null;
+  size?: number[] | null;
 };
 
 export interface Replies {
-  pulse: { root: string; state: string };
+  pulse: { root: string; state: string; key: string; window: number };
   overview: {
     status: {
       sources: number;
@@ -34,40 +56,43 @@ export interface Replies {
       audit: { errors: number; warnings: number; latest_snapshots_compiled: number };
       growth: { health: number; links: number; links_per_page: number; pages_by_type: Record<string, number> };
     };
-    stats: {
-      usage: { tracking_enabled: boolean; window_days: number; cold_after_days: number; tracked_queries_window: number };
-      pages: (PageName & Heat)[];
-      sources: ({ source_id: string; title: string } & Heat)[];
-      trend: { date: string; wiki_recalls: number; raw_recalls: number }[];
-      recent_queries: {
-        occurred_at: string;
-        question?: string;
-        question_sha256: string;
-        wiki_recall_count: number;
-        raw_recall_count: number;
-      }[];
+    shortfalls: [what: string, cost: number][];
+    is_tracking: boolean;
+    recalls: {
+      quarters: [time: number, [queries: number, pages: number, sources: number]][];
+      hot: FirstOf<{ page: PageName | null; source: Titled | null; count: number }>;
+      recent: FirstOf<{ time: number; question: string | null; pages: number; sources: number }>;
     };
-    cold: FirstOf<PageName & Heat>;
+    cold_after_days: number;
+    cold: FirstOf<[PageName, lastRecalled: number | null]>;
     active_sources: number;
     pages_over_time: [number, number][];
     sources_over_time: [number, number][];
     review: FirstOf<Flag>;
     inbox: FirstOf<{ candidate_id: string; title: string; summary: string }>;
   };
-  pages: FirstOf<PageName & { excerpt: string }>;
+  answer: {
+    passages: (Place & Openings & { heading: string; words: string; time: number; project?: string; state?: string })[];
+    confidence: string;
+    omitted: number;
+    budget: number;
+  };
+  pages: FirstOf<PageName & Openings & { excerpt: string; place: Place | null }> & { is_counted: boolean; projects: string[] };
   page: PageName & {
     status: string;
-    description: string | null;
-    tags: string[];
     written: Written;
+    properties: [key: string, values: Markup[]][];
     body: Markup[];
-    blocks: Block[];
+    blocks: Record<string, Block>;
+    chosen: string | null;
+    source_titles: Record<string, string>;
     flags: Flag[];
     backlinks: PageName[];
   };
-  lines: { lines: [number: number, text: string, isQuoted: boolean][]; has_more: boolean };
+  quote: SourceText;
+  text: SourceText;
   history: { entries: Entry[]; has_more: boolean; actors: string[] };
-  change: { entry: Entry; sources: FirstOf<Titled>; diffs: FirstOf<PageDiff> };
+  change: { entry: Entry; sources: FirstOf<Titled>; diffs: FirstOf<PageDiff>; can_be_undone: boolean };
   sources: FirstOf<{ source_id: string; title: string; kind: string; state: string; snapshots: number; updated_at: string }>;
   source: {
     source: { source_id: string; title: string; kind: string; canonical_uri: string; status: string };
@@ -76,16 +101,35 @@ export interface Replies {
     coverage: { lines: number; compiled_lines: number; parts: number; compiled_parts: number; complete: boolean };
     snapshots: { snapshot_id: string; captured_at: string; media_type: string }[];
     pages: [page: PageName, blocks: number][];
+    title: string;
+    has_text: boolean;
+    to_compile: Command;
   };
-  withdrawal: { removed: number; diffs: FirstOf<PageDiff>; review: Flag[]; twins: string[] };
-  graph: { pages: PageName[]; links: [number, number][]; total: number };
-  findings: (FirstOf<{ path: string; message: string; page: string | null; source: Titled | null }> & {
-    origin: string;
-    code: string;
-  })[];
+  withdrawal: { removed: number; diffs: FirstOf<PageDiff>; flags: number; twins: Titled[] };
+  graph: { pages: PageName[]; links: [number, number][]; total: number; all_links: number };
+  findings: {
+    groups: (FirstOf<{ path: string; message: string; page: string | null; block: string | null; source: Titled | null; command: Command }> & {
+      origin: string;
+      code: string;
+      command: Command;
+    })[];
+    score: number;
+    shortfalls: [what: string, cost: number][];
+  };
 }
 
 export type Query = Record<string, string | undefined>;
 
-/** A view reads its address, and gives what to show. `shown` runs once that is in the page, and may return a clean-up. */
-export type View = (query: Query) => Promise<{ title: string; content: Node; shown?: () => (() => void) | void }>;
+export interface Shown {
+  title: string;
+  content: Node;
+  /** Runs once the content is in the page, and may return a clean-up. */
+  shown?: () => (() => void) | void;
+  /** Runs when one comes to the view. `hasPlace` says that a place in it was remembered, and has been gone to. */
+  arrived?: (hasPlace: boolean) => void;
+  /** Fetches what a write may have changed, and returns what draws it. Without this, the whole view is drawn again. */
+  update?: () => Promise<() => void>;
+}
+
+/** A view reads its address, and gives what to show. */
+export type View = (query: Query) => Promise<Shown>;

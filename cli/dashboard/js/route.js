@@ -29,3 +29,8 @@ export function amended(changes) {
 export function remember(changes) {
   history.replaceState(history.state, "", amended(changes));
 }
+
+/** Keeps something with this step of the browser's history, for a reload and for going back. @param {object} state */
+export function keep(state) {
+  history.replaceState({ ...history.state, ...state }, "");
+}

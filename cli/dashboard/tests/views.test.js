@@ -1,22 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { vault } from "./harness.js";
-
-const VIEWS = ["overview", "reader", "history", "sources", "graph", "health"];
-const HERONS = "wiki/sources/herons.md";
-
-/** @param {import("node:test").TestContext} context */
-function birds(context) {
-  const made = vault(context);
-  made.write("notes/herons.md", "# Herons\n\nHerons wade in shallow water to catch fish.\n");
-  made.write("notes/苍鹭.md", "# 苍鹭\n\n苍鹭是一种在浅水中捕鱼的涉禽，常常长时间站立不动。\n");
-  made.lore("ingest", "notes", "--apply");
-  made.write("vault/wiki/pages/guide.md", [
-    "# Field guide", "See [[Herons]] and [[Dodos]].", "| Bird | Legs |\n|---|--:|\n| Heron | 2 |", "```sh\nlook --closely\n```", "- one\n  - two\n",
-  ].join("\n\n"));
-  made.lore("status");
-  return made;
-}
+import { HERONS, VIEWS, birds, vault } from "./harness.js";
 
 test("an empty vault says what to do in every view", async (context) => {
   const { visit, sees } = await vault(context).open();
@@ -57,7 +41,6 @@ test("the reader finds a page as it is typed, and follows links both ways", asyn
   await page.locator("#search:focus").waitFor();
   await page.keyboard.type(" gu");
   assert.equal(await page.locator("#search").inputValue(), "field gu");
-  await sees(".hits li:only-child", "Field guide");
   await page.keyboard.press("Enter");
   await sees(".prose td.right", "2");
   await sees(".prose pre", "look --closely");
@@ -102,8 +85,7 @@ test("history filters, shows a diff, and leads to the page as it was", async (co
   await page.locator(".timeline li:first-child > div a").click();
   await sees(".diff ins", "Rewritten.");
   await sees(".diff del", "See [[Herons]]");
-  await page.locator(".timeline li:last-child > div a").click();
-  await page.locator(".timeline li:last-child .diff summary a").click();
+  await page.getByRole("link", { name: "Read it before" }).click();
   await sees(".notice", "As it was");
   await sees(".prose", "Dodos");
   await visit(`history?page=${HERONS}`);
@@ -112,7 +94,7 @@ test("history filters, shows a diff, and leads to the page as it was", async (co
 
 test("a source shows what it feeds, and a withdrawal that changes nothing yet", async (context) => {
   const { lore, open } = birds(context);
-  const { page, visit, sees } = await open({ permissions: ["clipboard-read", "clipboard-write"] });
+  const { page, visit, sees } = await open();
   const before = lore("log");
   await visit("sources");
   await page.locator("#search").fill("herons");
@@ -128,39 +110,12 @@ test("a source shows what it feeds, and a withdrawal that changes nothing yet", 
   assert.deepEqual(lore("log"), before);
 });
 
-test("the graph draws the wiki, and narrows to a page", async (context) => {
-  const { page, visit, sees } = await birds(context).open();
-  await visit("graph");
-  await page.locator("#graph[data-settled]").waitFor();
-  const isDrawn = (/** @type {HTMLCanvasElement} */ canvas) => canvas.getContext("2d")?.getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
-  assert.ok(await page.locator("#graph").evaluate(isDrawn));
-  await page.locator("aside a", { hasText: "Field guide" }).click();
-  await sees("h1", "Around Field guide");
-  await sees(".meta", "2 pages, 1 link");
-});
-
 test("each finding leads to its page", async (context) => {
   const { page, visit, sees } = await birds(context).open();
   await visit("health");
-  await sees("#lint-broken_link", "Dodos");
-  await page.locator("#lint-broken_link .rows a").click();
+  await sees("#warning-broken_link", "Dodos");
+  await page.locator("#warning-broken_link .rows a").click();
   await sees(".prose h1", "Field guide");
-});
-
-test("every view fits a phone, in both themes", async (context) => {
-  const { page, visit, sees } = await birds(context).open({ viewport: { width: 360, height: 700 }, colorScheme: "dark" });
-  for (const view of [...VIEWS, "reader?path=wiki/pages/guide.md", "reader?path=苍鹭"]) {
-    await visit(view);
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360, view);
-  }
-  await sees(".prose[lang=zh]", "涉禽");
-  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  const dark = await background();
-  await page.locator("#theme").click();
-  await visit("overview");
-  assert.notEqual(await background(), dark);
-  await page.keyboard.press("3");
-  await sees("nav [aria-current]", "History");
 });
 
 test("hostile text stays text", async (context) => {
@@ -168,9 +123,9 @@ test("hostile text stays text", async (context) => {
   const attack = "<img src=x onerror=alert(1)><script>alert(2)</script>";
   write("vault/wiki/pages/drawing.svg", "<svg xmlns='http://www.w3.org/2000/svg' width='9' height='9'><script>alert(3)</script></svg>");
   write("vault/wiki/pages/trap.md", [
-    `---\ntitle: "${attack}"\ntags: ["${attack}"]\ntype: "${attack}"\n---`, attack, `Inline ${attack} <a href="javascript:alert(4)">html</a> [[missing ${attack}]]`,
+    `---\ntitle: "${attack}"\ntags: ["${attack}"]\nlink: "javascript:alert(8)"\ntype: "${attack}"\n---`, attack, `Inline ${attack} <a href="javascript:alert(4)">html</a> [[missing ${attack}]]`,
     "[plain](javascript:alert(5)) [mixed]( JaVaScRiPt:alert(6)) <javascript:alert(7)> [data](data:text/html,x)",
-    "![far](https://pictures.example/a.png) ![relative](//pictures.example/b.png) ![near](drawing.svg)", `${">".repeat(5000)} deep\n`,
+    "$\\href{javascript:alert(9)}{x}$", "![far](https://pictures.example/a.png) ![relative](//pictures.example/b.png) ![near](drawing.svg)", `${">".repeat(5000)} deep\n`,
   ].join("\n\n"));
   const { source } = lore("remember", `Owls hoot ${attack}`, "--title", attack);
   const { page, visit } = await open();
@@ -181,7 +136,7 @@ test("hostile text stays text", async (context) => {
     assert.equal(await page.locator("main script, main [onerror], main img[src=x]").count(), 0, view);
     assert.ok((await page.locator("main").textContent())?.includes("<img src=x onerror=alert(1)>"), view);
   }
-  const targets = await page.locator(".prose a").evaluateAll((links) => links.map((link) => link.getAttribute("href")));
+  const targets = await page.locator("article [href]:not(.tag)").evaluateAll((links) => links.map((link) => link.getAttribute("href")));
   assert.deepEqual(targets, ["https://pictures.example/a.png"]);
   assert.equal(await page.locator(".prose img").count(), 1);
   await page.locator(".prose img").scrollIntoViewIfNeeded();

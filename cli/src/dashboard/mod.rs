@@ -4,6 +4,7 @@
 
 mod assets;
 mod guard;
+mod resumption;
 mod routes;
 mod token;
 
@@ -67,7 +68,7 @@ impl Dashboard {
         };
         let listener = TcpListener::bind((address, port)).map_err(failed)?;
         let port = listener.local_addr().map_err(failed)?.port();
-        let (origin, token) = (format!("http://{name}:{port}"), Token::new(context, port)?);
+        let (origin, token) = (format!("http://{name}:{port}"), Token::new(context, &root, port)?);
         let listening = Listening { url: token.url(&origin), root: root.clone(), tracking: "local" };
         Ok((Self { listener, origin, token, root, days }, listening))
     }
@@ -87,10 +88,10 @@ impl Dashboard {
             }
             let admission = token.admit(&request);
             if matches!(admission, Admission::Refused) {
-                return guard::sealed(token::refusal());
+                return guard::sealed(token.refusal());
             }
-            let uri = request.uri().clone();
-            let work = move || routes::answer(&Context::new(Some(root), "dashboard".into()), &uri, days);
+            let (uri, key) = (request.uri().clone(), token.resumption.key.clone());
+            let work = move || routes::answer(&Context::new(Some(root), "dashboard".into()), &uri, days, &key);
             let answered = tokio::task::spawn_blocking(work).await;
             let mut response = answered.unwrap_or_else(|panic| routes::failure(&Error::internal(panic)));
             if matches!(admission, Admission::First) {

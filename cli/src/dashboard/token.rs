@@ -1,5 +1,6 @@
 //! The token that keeps other users of the machine out, and the cookie that stands for it.
 
+use std::path::Path;
 use std::sync::Mutex;
 
 use axum::extract::Request;
@@ -8,8 +9,10 @@ use axum::response::Response;
 use lore_app::context::Context;
 use lore_app::context::clock::random;
 use lore_engine::{Hash, Result};
+use serde_json::json;
 use url::form_urlencoded;
 
+use super::resumption::Resumption;
 use super::routes::reply;
 
 pub(super) struct Token {
@@ -18,6 +21,7 @@ pub(super) struct Token {
     cookie: String,
     /// Goes on the browser's command line, which other users can read, and so works only once.
     for_launch: Mutex<Option<String>>,
+    pub resumption: Resumption,
 }
 
 pub(super) enum Admission {
@@ -32,7 +36,7 @@ fn are_same(given: &str, wanted: &str) -> bool {
     Hash::of(given) == Hash::of(wanted)
 }
 
-fn fresh() -> Result<String> {
+pub(super) fn fresh() -> Result<String> {
     Ok(random()?.to_string()[..32].into())
 }
 
@@ -41,10 +45,10 @@ fn with_token(origin: &str, token: &str) -> String {
 }
 
 impl Token {
-    pub(super) fn new(context: &Context, port: u16) -> Result<Self> {
+    pub(super) fn new(context: &Context, root: &Path, port: u16) -> Result<Self> {
         let secret = context.dashboard_token.clone().map_or_else(fresh, Ok)?;
         let cookie = format!("lore_{port}={}", Hash::of(&secret));
-        Ok(Self { secret, cookie, for_launch: Mutex::default() })
+        Ok(Self { secret, cookie, for_launch: Mutex::default(), resumption: Resumption::begin(root, port)? })
     }
 
     pub(super) fn url(&self, origin: &str) -> String {
@@ -62,7 +66,9 @@ impl Token {
             self.for_launch.lock().is_ok_and(|mut token| token.take_if(|token| are_same(given, token)).is_some())
         };
         let mut query = form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
-        if query.any(|(name, given)| name == "token" && (are_same(&given, &self.secret) || is_launch(&given))) {
+        let is_known =
+            |given: &str| [&self.secret].into_iter().chain(&self.resumption.proof).any(|it| are_same(given, it));
+        if query.any(|(name, given)| name == "token" && (is_known(&given) || is_launch(&given))) {
             return Admission::First;
         }
         let values =
@@ -87,12 +93,12 @@ impl Token {
             response.headers_mut().insert(header::SET_COOKIE, cookie);
         }
     }
-}
 
-pub(super) fn refusal() -> Response {
-    let message = "This needs the dashboard's token. Open the address that `lore dashboard` printed.";
-    let mut response =
-        reply(StatusCode::UNAUTHORIZED, serde_json::json!({"error": "unauthorized", "message": message}));
-    response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-    response
+    pub(super) fn refusal(&self) -> Response {
+        let message = "This needs the dashboard's token. Open the address that `lore dashboard` printed.";
+        let body = json!({"error": "unauthorized", "message": message, "challenge": self.resumption.challenge});
+        let mut response = reply(StatusCode::UNAUTHORIZED, body);
+        response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        response
+    }
 }

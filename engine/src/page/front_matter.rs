@@ -100,6 +100,11 @@ impl FrontMatter {
         &self.values
     }
 
+    /// The top-level keys, in the order that they were written.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().filter_map(|entry| entry.key.as_deref())
+    }
+
     fn entry(&self, key: &str) -> Option<&YamlEntry> {
         self.entries.iter().find(|entry| entry.key.as_deref() == Some(key))
     }

@@ -71,7 +71,7 @@ pub fn retarget_properties(
 }
 
 /// Obsidian takes a property for a link if that is all of its value.
-fn property_link(value: &str) -> Option<Link> {
+pub fn property_link(value: &str) -> Option<Link> {
     let inner = value.trim().strip_prefix("[[")?.strip_suffix("]]").filter(|inner| !inner.contains(['[', ']']))?;
     let target = inner.split('|').next().map(str::trim).filter(|target| !target.is_empty())?;
     Some(Link { target: target.into(), syntax: Syntax::Wiki, embed: false })

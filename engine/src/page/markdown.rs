@@ -20,6 +20,11 @@ pub fn parse_for_display<'a>(arena: &'a Arena<'a>, text: &str) -> Node<'a> {
     options.extension.autolink = true;
     options.extension.highlight = true;
     options.extension.ofm_callouts = true;
+    options.extension.ofm_comments = true;
+    options.extension.ofm_block_ids = true;
+    options.extension.math_dollars = true;
+    options.extension.math_dollars_block = true;
+    options.parse.relaxed_tasklist_matching = true;
     options.extension.cjk_friendly_emphasis = true;
     parse_with(arena, text, options)
 }
@@ -51,6 +56,7 @@ pub fn plain_text(node: Node) -> String {
         match &inner.data().value {
             NodeValue::Text(words) => text.push_str(words),
             NodeValue::Code(code) => text.push_str(&code.literal),
+            NodeValue::Math(formula) => text.push_str(&formula.literal),
             NodeValue::SoftBreak | NodeValue::LineBreak | NodeValue::Paragraph | NodeValue::TableCell => text.push(' '),
             _ => {}
         }

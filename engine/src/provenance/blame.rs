@@ -57,6 +57,31 @@ pub fn blame(log: &VaultLog, page: &Page) -> Result<Vec<Blame>> {
     Ok(blames)
 }
 
+/// The block that `block` has become, through any edits. `None` if it is gone.
+pub fn heir_of(log: &VaultLog, page: &Page, block: BlockId) -> Result<Option<BlockId>> {
+    let showing = |id: &BlockId| {
+        let mut blocks = page.revision.iter().flat_map(|revision| &revision.blocks);
+        blocks.find(|block| block.id == *id || block.twins.contains(id)).map(|block| block.id)
+    };
+    if let Some(shown) = showing(&block) {
+        return Ok(Some(shown));
+    }
+    // An undo brings an earlier wording back, so the line of descent is followed both ways.
+    let (history, mut line) = (History::load(log, &Liveness::now(log), page.id)?, BTreeSet::from([block]));
+    let all = || history.writes.iter().flat_map(|write| &write.event.added);
+    for added in all().rev() {
+        if line.contains(&added.block) {
+            line.extend(&added.replaces);
+        }
+    }
+    for added in all() {
+        if added.replaces.iter().any(|old| line.contains(old)) {
+            line.insert(added.block);
+        }
+    }
+    Ok(line.iter().find_map(showing))
+}
+
 /// `item` with the very lines of `quote`.
 fn narrowed(
     log: &VaultLog,

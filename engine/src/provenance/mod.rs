@@ -7,7 +7,7 @@ mod imported;
 mod overruled;
 mod review;
 
-pub use blame::{Blame, blame};
+pub use blame::{Blame, blame, heir_of};
 pub use changes::{PageChange, changes_of, unified_diff};
 pub use cited::{CitedText, answering_blocks, page_of_source};
 pub use imported::came_with_import;

@@ -19,6 +19,9 @@ pub struct Growth {
     pub topics_per_source: f64,
     /// From 0 to 100.
     pub health: u32,
+    /// What the score lacks, each with the points that it costs.
+    #[serde(skip)]
+    pub shortfalls: Vec<(&'static str, u32)>,
 }
 
 pub fn growth(survey: &Survey) -> Growth {
@@ -32,7 +35,15 @@ pub fn growth(survey: &Survey) -> Growth {
     let sources =
         survey.sources.iter().filter(|source| source.is_active()).count().max(count(PageType::Source, "wiki/sources"));
     let (entities, topics) = (count(PageType::Entity, "wiki/entities"), count(PageType::Topic, "wiki/topics"));
-    let shortfalls = [(links < listings.len(), 20), (topics == 0, 15), (entities < sources.max(1), 10)];
+    let shortfalls = [
+        (links < listings.len(), "fewer links than pages", 20),
+        (topics == 0, "no topic page", 15),
+        (entities < sources.max(1), "fewer entity pages than sources", 10),
+    ];
+    let shortfalls = match listings.is_empty() {
+        true => vec![("no page", 100)],
+        false => shortfalls.into_iter().filter(|(falls, ..)| *falls).map(|(_, what, cost)| (what, cost)).collect(),
+    };
     let per = |part: usize, whole: usize| (part as f64 / whole.max(1) as f64 * 100.0).round() / 100.0;
     Growth {
         bytes: survey.bytes,
@@ -40,11 +51,8 @@ pub fn growth(survey: &Survey) -> Growth {
         links_per_page: per(links, listings.len()),
         entities_per_source: per(entities, sources),
         topics_per_source: per(topics, sources),
-        health: if listings.is_empty() {
-            0
-        } else {
-            100 - shortfalls.iter().filter(|(falls, _)| *falls).map(|(_, cost)| cost).sum::<u32>()
-        },
+        health: 100 - shortfalls.iter().map(|(_, cost)| cost).sum::<u32>(),
+        shortfalls,
         pages_by_type,
     }
 }

@@ -10,7 +10,7 @@ mod validate;
 pub use audit::{Audit, Coverage, Depth, audit};
 pub use growth::{Growth, growth};
 pub use lint::{Finding, lint, wanted_pages};
-pub use rules::{Inspection, is_also_in_lint};
+pub use rules::Inspection;
 use serde::Serialize;
 pub use survey::{Survey, Surveyed};
 pub use validate::{Validation, validate};
@@ -29,9 +29,9 @@ pub struct Diagnostic {
     pub code: &'static str,
     pub severity: Severity,
     pub message: String,
-    /// The link or the other page that it is about. Only `lint` shows this.
+    /// The link or the other page that it is about. Of the commands, only `lint` shows this.
     #[serde(skip)]
-    target: Option<String>,
+    pub target: Option<String>,
 }
 
 impl Diagnostic {

@@ -50,6 +50,12 @@ fn launch(context: &Context, agent: &Agent) -> Result<Launch> {
     let this = std::env::current_exe().and_then(dunce::canonicalize).map_err(Error::internal)?;
     let is_this = |found: &PathBuf| found.is_absolute() && dunce::canonicalize(found).is_ok_and(|real| real == this);
     let program = shown(&find_program("lore", &context.search_path).filter(is_this).unwrap_or(this));
+    if Path::new(&program).iter().any(|part| ["_npx", "archive-v0"].map(Some).contains(&part.to_str())) {
+        let cause = format!("this lore is in the cache of npx or uvx, at {program}, where agents would soon miss it");
+        let next_step =
+            "Run `npm install --global lore-wiki` or `uv tool install lore-wiki`, and then `lore agent install`";
+        return Err(Error::invalid(cause, next_step));
+    }
     let mut flags = Vec::new();
     if context.names_a_root() {
         let root = context.place_for_new_vault()?;

@@ -3,14 +3,14 @@
 /** @import { Entry, Query, View } from "../replies.js" */
 import { get } from "../api.js";
 import { diffList } from "../diff.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { badge, command, counted, failure, more, note, sourceLink, when } from "../parts.js";
 import { address, amended } from "../route.js";
 
 /** @param {Query} query @param {string[]} actors */
 function filters(query, actors) {
   const page = h("input", { id: "page", placeholder: "Page: a path or a title", "aria-label": "Page", value: query.page });
-  const source = h("input", { id: "source", placeholder: "Source: an id", "aria-label": "Source", value: query.source });
+  const source = h("input", { id: "source", placeholder: "Source: a file's name or an id", "aria-label": "Source", value: query.source });
   const names = new Set([...actors, ...(query.actor ? [query.actor] : [])]);
   const actor = h("select", { id: "actor", "aria-label": "Actor" }, h("option", { value: "" }, "Every actor"),
     [...names].map((name) => h("option", { value: name, selected: name === query.actor && "" }, name)));
@@ -23,39 +23,45 @@ function filters(query, actors) {
 }
 
 /** @param {string} id @param {Query} query */
-async function change(id, { page }) {
-  const { entry, sources, diffs } = await get("change", { id, page });
-  const others = sources.total - sources.items.length;
+async function change(id, { page, diffs: limit, lines }) {
+  const { entry, sources, diffs, can_be_undone } = await get("change", { id, page, diffs: limit, lines });
   return h("div", { class: "change" },
-    sources.items.length > 0 && h("p", { class: "meta" }, "Sources:", sources.items.map(sourceLink), others > 0 && `and ${others} more`),
+    sources.total > 0 && h("p", { class: "meta" }, "Sources:", sources.items.map(sourceLink)),
+    more(sources.items.length, sources.total, "diffs"),
     diffs.total > 0 ? diffList(diffs, entry.id) : note("It changed no page."),
-    diffs.total > 0 && !entry.undone && command("undo", entry.id.slice(0, 12), "--dry-run"));
+    can_be_undone && [note("To see what taking it back would change, with all that builds on it:"), command("undo", entry.id.slice(0, 12), "--cascade", "--dry-run")]);
 }
 
 /** @param {Entry} entry @param {Node | false} details */
 function item({ id, kind, summary, actor, time, undone, page_count }, details) {
-  const link = h("a", { id: `entry-${id}`, href: amended({ id: details ? undefined : id }), "aria-expanded": String(Boolean(details)), "data-stay": "" }, summary);
+  const link = h("a", { id: `entry-${id}`, href: amended({ id: details ? undefined : id, diffs: undefined, lines: undefined }), "aria-expanded": String(Boolean(details)), "data-stay": "" }, summary);
   return h("li", { class: undone && "undone" },
     h("div", {}, badge(kind), " ", link, " ", undone && badge("undone")),
-    h("p", { class: "meta" }, when(time), h("a", { href: amended({ actor, id: undefined }) }, actor), page_count > 0 && h("span", {}, counted(page_count, "page")),
-      h("code", {}, id.slice(0, 12))),
+    h("p", { class: "meta" }, when(time), h("a", { href: amended({ actor, id: undefined }) }, actor), page_count > 0 && h("span", {}, counted(page_count, "page"))),
     details);
 }
 
-/** @type {View} */
-export async function history(query) {
+/** @param {Query} query */
+async function entries(query) {
   const { page, source, actor, limit, id } = query;
   const [timeline, details] = await Promise.all([get("history", { page, source, actor, limit }).catch(failure), id && change(id, query).catch(failure)]);
-  const frame = (/** @type {string[]} */ actors, /** @type {import("../dom.js").Child} */ body) =>
-    ({ title: "History", content: h("div", { class: "narrow" }, h("h1", {}, "History"), filters(query, actors), body) });
-  if (timeline instanceof Element) return frame([], timeline);
+  if (timeline instanceof Element) return { actors: [], list: timeline };
   const { entries, actors, has_more } = timeline;
   const opened = id ? entries.find((entry) => entry.id.startsWith(id)) : undefined;
-  return frame(actors, [
+  const list = [
     details && !opened && h("div", { class: "card" }, details),
     entries.length > 0
       ? h("ol", { class: "timeline" }, entries.map((entry) => item(entry, entry === opened && (details || false))))
       : note("No entry matches all of these filters."),
-    has_more && more(entries.length),
-  ]);
+    has_more && more(entries.length, undefined),
+  ];
+  return { actors, list };
+}
+
+/** @type {View} */
+export async function history(query) {
+  const { actors, list } = await entries(query);
+  const listed = h("div", {}, list);
+  const update = () => entries(query).then((now) => () => void fill(listed, now.list));
+  return { title: "History", content: h("div", { class: "narrow" }, h("h1", {}, "History"), filters(query, actors), listed), update };
 }

@@ -1,55 +1,51 @@
-// Finding pages, and reading one beside its evidence.
+// Reading a page beside its evidence.
 
 /** @import { Query, Replies, View } from "../replies.js" */
 import { get } from "../api.js";
-import { fill, h, languageOf } from "../dom.js";
-import { build, headingAt } from "../markup.js";
-import { badge, card, command, counted, failure, more, noPages, note, pageLink, rows, searchBox, when } from "../parts.js";
+import { h, languageOf } from "../dom.js";
+import { markSentence } from "../marks.js";
+import { anchored, build, setFormulas } from "../markup.js";
+import { badge, card, command, counted, failure, note, pageLink, rows, when } from "../parts.js";
 import { address, remember } from "../route.js";
-import { evidenceOf } from "./evidence.js";
+import { evidencePanel, reasonOf } from "./evidence.js";
 
-/** @param {Query} query */
-async function results({ q, limit }) {
-  const { items, total } = await get("pages", { q, limit });
-  if (total === 0) return q ? [note("No page matches. The sources may still have it:"), command("ask", q)] : noPages();
-  const listed = items.map((page) => h("li", { lang: languageOf(page.title) }, pageLink(page), " ", badge(page.page_type), page.excerpt && note(page.excerpt)));
-  return [!q && note(counted(total, "page")), h("ul", { class: "hits" }, listed), total > items.length && more(items.length)];
-}
-
-/** Lets the pointer or the keyboard choose a block. @param {Replies["page"]} page @param {HTMLElement} text @param {Query} query */
-function evidencePanel(page, text, query) {
-  const blocks = /** @type {HTMLElement[]} */ ([...text.querySelectorAll("[data-block]")]);
-  const [hint, close] = [note("Choose a block to see who wrote it, and its quote."), h("button", { type: "button" }, "Close")];
-  const details = h("div", { "aria-live": "polite" }, hint);
-  const panel = card(["Evidence", close], details);
-  panel.id = "evidence";
+/** Lets the pointer or the keyboard choose a block. @param {Replies["page"]} page @param {HTMLElement} article */
+async function choosing(page, article) {
+  const blocks = /** @type {HTMLElement[]} */ ([...article.querySelectorAll("[data-block]")]);
+  const evidence = evidencePanel(page, () => {
+    chosen?.focus({ preventScroll: true });
+    pick(undefined);
+  });
   /** @type {HTMLElement | undefined} */
   let chosen;
 
   /** @param {HTMLElement | undefined} block */
-  async function choose(block) {
+  function choose(block) {
     chosen?.classList.remove("chosen");
     chosen = block;
     block?.classList.add("chosen");
-    panel.classList.toggle("open", Boolean(block));
-    const shown = block ? await evidenceOf(page, Number(block.dataset.block)) : hint;
-    if (chosen === block) fill(details, shown);
+    // Tab leaves the text from the chosen block, and comes back to it.
+    const entry = block ?? blocks.find((first) => first.closest(".prose"));
+    for (const other of blocks) other.tabIndex = other === entry || other.matches("pre") ? 0 : -1;
+    return evidence.show(block?.dataset.block);
   }
 
-  /** @param {HTMLElement | undefined} block */
-  function pick(block) {
-    remember({ block: block?.dataset.block, anchor: undefined });
+  /** @param {HTMLElement | undefined} block @param {number} [y] */
+  function pick(block, y) {
+    remember({ block: block?.dataset.block, anchor: undefined, mark: undefined });
     choose(block);
+    if (block) evidence.uncover(block, y);
   }
 
   for (const block of blocks) {
-    Object.assign(block, { id: `block-${block.dataset.block}`, tabIndex: block === blocks[0] ? 0 : -1 });
-    block.classList.toggle("flagged", page.blocks[Number(block.dataset.block)].flags.length > 0);
+    block.id = `block-${block.dataset.block}`;
+    block.classList.toggle("flagged", page.flags.some((flag) => flag.block === block.dataset.block));
   }
   /** @param {Event} event */
-  const blockOf = ({ target }) => (target instanceof Element && !target.closest("a") ? blocks.findLast((block) => block.contains(target)) : undefined);
-  text.addEventListener("click", (event) => blockOf(event) && pick(blockOf(event)));
-  text.addEventListener("keydown", (event) => {
+  const blockOf = ({ target }) =>
+    (target instanceof Element && !target.closest("a, summary") ? blocks.findLast((block) => block.contains(target)) : undefined);
+  article.addEventListener("click", (event) => blockOf(event) && pick(blockOf(event), event.clientY));
+  article.addEventListener("keydown", (event) => {
     const [block, step] = [blockOf(event), { ArrowDown: 1, ArrowUp: -1, Enter: 0 }[event.key]];
     if (event.key === "Escape") pick(undefined);
     const next = block && step !== undefined && blocks[blocks.indexOf(block) + step];
@@ -58,46 +54,73 @@ function evidencePanel(page, text, query) {
     next.focus();
     pick(next);
   });
-  close.addEventListener("click", () => pick(undefined));
-  return choose(blocks.find((block) => block.dataset.block === query.block)).then(() => panel);
+  const first = blocks.find((block) => block.dataset.block === page.chosen);
+  await choose(first);
+  return { ...evidence, first };
 }
 
-/** @param {Replies["page"]} page @param {Query} query */
-function heading({ path, page_type, status, tags, written, flags }, { at }) {
+/** Every flag is listed, since some are about a property or a block that is not shown. @param {Replies["page"]} page @param {Set<string>} shown */
+function flagList({ path, flags }, shown) {
+  const items = flags.map((flag) => h("li", {}, reasonOf(flag), flag.reason !== "diverged" && h("blockquote", {}, flag.text),
+    shown.has(flag.block) && h("a", { href: address("reader", { path, block: flag.block }) }, "Go to it")));
+  return h("details", { id: "flags", class: "notice", open: flags.some((flag) => !shown.has(flag.block)) && "" },
+    h("summary", {}, `${counted(flags.length, "flag")} for review`), h("ul", {}, items),
+    note("Edit the page, or accept it as it stands:"), command("review", "resolve", path));
+}
+
+/** @param {Replies["page"]} page @param {Query} query @param {Set<string>} shown */
+function heading(page, { at, block }, shown) {
+  const { path, page_type, status, written, flags, chosen } = page;
   return [
     at && h("p", { class: "notice" }, "As it was after ", h("a", { href: address("history", { page: path, id: written.id }) }, written.summary),
       ", ", when(written.time), ". ", h("a", { href: address("reader", { path }) }, "Read it as it is now")),
-    flags.length > 0 && h("div", { class: "notice" }, `${counted(flags.length, "flag")} for review. Choose a marked block to see why.`),
-    h("p", { class: "meta" }, badge(page_type), status !== "active" && badge(status), h("code", {}, path),
-      tags.map((tag) => h("a", { href: address("reader", { q: `#${tag}` }) }, `#${tag}`))),
+    block && !chosen && !at && flags.every((flag) => flag.block !== block) && h("p", { class: "notice" },
+      "The block that this address names has left the page. ", h("a", { href: address("history", { page: path }) }, "See what changed")),
+    flags.length > 0 && flagList(page, shown),
+    h("p", { class: "meta" }, badge(page_type), status !== "active" && badge(status), h("code", {}, path)),
   ];
+}
+
+/** @param {Replies["page"]} page @param {Query} kept */
+function properties(page, kept) {
+  const listed = page.properties.map(([key, values]) =>
+    [h("dt", {}, key), h("dd", {}, values.length > 0 ? values.map((value) => build(value, kept)) : h("span", { class: "note" }, "Empty"))]);
+  return listed.length > 0 && h("details", { id: "properties", open: "" }, h("summary", {}, "Properties"), h("dl", {}, listed));
 }
 
 /** @type {View} */
 export async function reader(query) {
-  const { path, at, anchor } = query;
-  if (!path) {
-    const content = h("div", { class: "narrow" }, h("h1", { class: "unseen" }, "Reader"), await searchBox("Search pages", results));
-    return { title: "Reader", content, shown: () => content.querySelector("input")?.focus({ preventScroll: true }) };
-  }
-  const links = h("p", { class: "meta" },
+  const { path = "", at, anchor, block, mark } = query;
+  const links = (/** @type {string} */ path) => h("p", { class: "meta" },
     h("a", { href: address("history", { page: path }) }, "History"), h("a", { href: address("graph", { path }) }, "Graph"),
     h("a", { href: address("reader") }, "Search ( / )"));
-  const page = await get("page", { path, at }).catch(failure);
-  if (page instanceof Element) return { title: path, content: h("div", { class: "narrow" }, page, links) };
+  const page = await get("page", { path, at, block }).catch(failure);
+  if (page instanceof Element) return { title: path, content: h("div", { class: "narrow" }, h("h1", {}, path), page, links(path)) };
 
-  const text = h("div", { class: "prose" }, page.body.map((node) => build(node, { at })));
+  const text = h("div", { class: "prose", "data-type": page.page_type }, page.body.map((node) => build(node, { at })));
   if (text.firstElementChild?.tagName !== "H1") text.prepend(h("h1", {}, page.title));
-  const isRepeated = text.textContent?.includes(page.description?.slice(0, 30) ?? "");
-  if (!isRepeated) text.firstElementChild?.after(note(page.description));
   text.lang = languageOf(text.textContent ?? "") ?? "";
+  await setFormulas(text);
+  const article = h("article", { class: "card" }, properties(page, { at }), text);
+  const shown = new Set([...article.querySelectorAll("[data-block]")].map((block) => block.getAttribute("data-block") ?? ""));
+  article.prepend(h("header", {}, heading(page, query, shown)));
+  const evidence = at ? undefined : await choosing(page, article);
   const backlinks = card(["Linked from ", h("small", {}, String(page.backlinks.length))],
     page.backlinks.length > 0 ? rows(page.backlinks.map((other) => [pageLink(other)])) : note("No page links here."));
-  const content = h("div", { class: "reading" },
-    h("article", { class: "card" }, heading(page, query), text),
-    h("aside", {}, links, !at && [await evidencePanel(page, text, query), backlinks]));
-  const shown = () => {
-    if (anchor && scrollY === 0) headingAt(text, anchor)?.scrollIntoView();
-  };
-  return { title: page.title, content, shown };
+  const content = h("div", { class: "reading" }, article,
+    h("aside", { "aria-label": "About this page" }, links(page.path), evidence && [evidence.panel, backlinks]));
+
+  const named = anchor ? anchored(text, anchor) : undefined;
+  named?.classList.add("named");
+  const target = evidence?.first ? markSentence([evidence.first], mark?.split(" ") ?? []) ?? evidence.first : named;
+  target?.closest("details")?.setAttribute("open", "");
+  /** @param {boolean} hasPlace */
+  function arrived(hasPlace) {
+    evidence?.first?.focus({ preventScroll: true });
+    if (hasPlace || !target) return;
+    const isTall = (evidence?.first ?? target) === target && target.getBoundingClientRect().height > innerHeight / 2;
+    target.scrollIntoView({ block: named || isTall ? "start" : "center" });
+    evidence?.uncover(target);
+  }
+  return { title: page.title, content, arrived };
 }

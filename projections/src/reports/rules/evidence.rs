@@ -6,7 +6,7 @@ use lore_engine::events::Evidence;
 use lore_engine::text::{Lines, quote_at};
 use lore_engine::{Hash, Result, SnapshotId, SourceId, provenance, sha256};
 
-use super::{Depth, Inspection, Problem};
+use super::{Inspection, Problem};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Flaw {
@@ -50,11 +50,7 @@ fn examine(vault: &Inspection) -> Result<Vec<(Flaw, Problem)>> {
     let mut quotes: BTreeMap<Hash, Vec<(&str, Evidence)>> = BTreeMap::new();
     for page in &survey.pages {
         let path = &page.listing.path;
-        let checks_quotes = match vault.depth {
-            Depth::Quick => false,
-            Depth::QuotesOf(paths) => paths.contains(path),
-            Depth::Full => true,
-        };
+        let checks_quotes = vault.checks_quotes_of(page);
         if page.evidence.iter().all(|cited| is_sound[*cited] && !checks_quotes) {
             continue;
         }

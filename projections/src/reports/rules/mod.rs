@@ -4,6 +4,7 @@ mod duplicates;
 mod evidence;
 mod form;
 mod links;
+mod quotations;
 mod upkeep;
 
 use std::cell::OnceCell;
@@ -45,6 +46,7 @@ const RULES: &[Rule] = &[
     rule("evidence_not_latest", Warning, &[Audit], |vault| flawed(vault, Flaw::NotLatest)),
     rule("evidence_source_tombstoned", Warning, &[Audit], |vault| flawed(vault, Flaw::Tombstoned)),
     rule("evidence_purged", Warning, &[Audit], |vault| flawed(vault, Flaw::Purged)),
+    rule("quotation_altered", Warning, &[Audit], quotations::altered),
     rule("uncompiled_latest_snapshot", Warning, &[Audit], upkeep::uncompiled_sources)
         .when(|on| on.check_uncompiled_latest_snapshots),
     rule("stale_source", Warning, &[Audit], upkeep::stale_sources),
@@ -130,8 +132,17 @@ impl<'a> Inspection<'a> {
 
     /// What the rules of one report find, by path and then code.
     pub(super) fn run(&self, report: Reporter) -> Result<Vec<Diagnostic>> {
+        self.run_where(report, |rule| rule.reports.contains(&report))
+    }
+
+    /// What `lint` finds beyond `validate` and `audit`.
+    pub fn hints(&self) -> Result<Vec<Diagnostic>> {
+        self.run_where(Lint, |rule| rule.reports == [Lint])
+    }
+
+    fn run_where(&self, report: Reporter, is_wanted: impl Fn(&Rule) -> bool) -> Result<Vec<Diagnostic>> {
         let mut found = Vec::new();
-        for rule in RULES.iter().filter(|rule| rule.reports.contains(&report) && (rule.is_on)(&self.settings)) {
+        for rule in RULES.iter().filter(|rule| is_wanted(rule) && (rule.is_on)(&self.settings)) {
             let code = if report == Lint { rule.lint_code } else { rule.code };
             for Problem { path, message, target } in (rule.check)(self)? {
                 found.push(Diagnostic { path, code, severity: rule.severity, message, target });
@@ -142,14 +153,17 @@ impl<'a> Inspection<'a> {
         Ok(found)
     }
 
+    fn checks_quotes_of(&self, page: &Surveyed) -> bool {
+        match self.depth {
+            Depth::Quick => false,
+            Depth::QuotesOf(paths) => paths.contains(&page.listing.path),
+            Depth::Full => true,
+        }
+    }
+
     /// A problem for each page that `message` has something to say about.
     fn pages_where<M: Into<String>>(&self, message: impl Fn(&Surveyed) -> Option<M>) -> Result<Vec<Problem>> {
         let problem = |page: &Surveyed| Some(Problem::at(&page.listing.path, message(page)?));
         Ok(self.survey.pages.iter().filter_map(problem).collect())
     }
-}
-
-/// Whether `lint` reports what `validate` or `audit` reports under `code`.
-pub fn is_also_in_lint(code: &str) -> bool {
-    RULES.iter().any(|rule| rule.code == code && rule.reports.contains(&Lint))
 }

@@ -1,10 +1,13 @@
 //! What has grown old, and what was left undone.
 
+use std::cell::LazyCell;
+
 use lore_engine::events::Capture;
 use lore_engine::state::Source;
 use lore_engine::{Result, Timestamp};
 
 use super::{Inspection, Problem};
+use crate::checks::Checks;
 
 const STALE_PAGE_AFTER_DAYS: u32 = 90;
 
@@ -15,11 +18,14 @@ pub(super) fn uncompiled_sources(vault: &Inspection) -> Result<Vec<Problem>> {
     })
 }
 
+/// A fact has no original to read again, and a source that was just found unchanged is as fresh as it can be.
 pub(super) fn stale_sources(vault: &Inspection) -> Result<Vec<Problem>> {
     let limit = vault.now.days_before(vault.settings.stale_source_after_days);
+    let checks = LazyCell::new(|| Checks::read(vault.disk));
     active_sources_where(vault, |source| {
-        let (id, taken) = (source.id(), source.latest().at);
-        (taken < limit).then(|| format!("Its latest snapshot is from {}. Run `lore source sync {id}`.", taken.date()))
+        let (id, taken) = (source.id(), source.updated_at);
+        let is_stale = taken < limit && source.first().kind != Capture::FACT && checks.last_of(id) < Some(limit);
+        is_stale.then(|| format!("Its latest snapshot is from {}. Run `lore source sync {id}`.", taken.date()))
     })
 }
 
