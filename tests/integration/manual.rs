@@ -186,3 +186,22 @@ fn the_manuals_examples_work_and_its_links_lead_somewhere() {
     }
     assert!(count > 30, "only {count} examples were found");
 }
+
+#[test]
+fn the_readmes_show_the_answer_that_their_question_gets() {
+    let lore = bare();
+    mirror(&project().join("docs"), &lore.home.join("docs"));
+    lore.ok(&["ingest", "docs", "--apply"]);
+    for name in ["README.md", "README.zh-CN.md"] {
+        let page = fs::read_to_string(project().join(name)).unwrap();
+        let shown = page.split("```").find_map(|block| block.strip_prefix("console\n$ lore ask \"")).unwrap();
+        let (question, answer) = shown.split_once("\"\n").unwrap();
+        let printed = lore.plain().arg("--root").arg(&lore.root).args(["ask", question]).output().unwrap().stdout;
+        let mut rest = str::from_utf8(&printed).unwrap();
+        assert!(rest.starts_with(answer.lines().next().unwrap()), "{name} opens its answer otherwise than:\n{rest}");
+        for piece in answer.split('…').map(str::trim) {
+            rest =
+                rest.split_once(piece).unwrap_or_else(|| panic!("{name} shows {piece:?}, which is not in:\n{rest}")).1;
+        }
+    }
+}
