@@ -19,6 +19,10 @@ impl Checks {
         self.0.get(&small_id(source.as_bytes())).copied()
     }
 
+    pub fn newest(&self) -> Option<Timestamp> {
+        self.0.values().max().copied()
+    }
+
     /// A disk that refuses it is no failure of the sync.
     pub fn note(disk: &Disk, sources: &[SourceId], now: Timestamp) {
         let Self(mut all) = Self::read(disk);

@@ -21,6 +21,7 @@ use lore_engine::page::prose;
 use lore_engine::provenance::{Flag, Reason};
 use lore_engine::state::Listing;
 use lore_engine::{PageType, Result, VaultLog};
+use lore_projections::checks::Checks;
 use serde::Serialize;
 
 pub use self::diffs::DiffLimits;
@@ -91,6 +92,7 @@ impl FlagView {
 pub fn pulse(context: &Context) -> Result<Pulse> {
     let vault = Snapshot::open(context)?;
     let (device, log) = (vault.device()?, &vault.log);
-    let state = format!("{}.{}.{}", log.len(), log.head()?.unwrap_or_default().short(), device.len());
+    let (head, checked) = (log.head()?.unwrap_or_default().short(), Checks::read(&vault.disk).newest());
+    let state = format!("{}.{head}.{}.{}", log.len(), device.len(), checked.unwrap_or_default());
     Ok(Pulse { root: vault.root(), state })
 }

@@ -25,7 +25,7 @@ test("the search box answers as context does, within a project", async (context)
   const given = lore("context", question, "--no-track");
   await sees("#answer h2", `${given.confidence} confidence`);
   assert.equal(await page.locator(".passages li").count(), given.passages.length);
-  await sees(".passages li", /8080.*parcels\/setup\.md · line 7.*Mar 4, 2025/s);
+  await sees(".passages li", /8080.*parcels\/setup\.md · lines \d–7.*Mar 4, 2025/s);
   await page.locator("#project").selectOption("billing");
   await page.locator(".passages li", { hasText: "8080" }).waitFor({ state: "detached" });
   await page.reload();
@@ -88,7 +88,7 @@ test("a citation of a PDF gives its page", async (context) => {
   lore("ingest", "report.pdf", "--apply");
   const [cited] = lore("context", "cold room", "--no-track").passages;
   const { page, visit, sees } = await open();
-  await visit(`reader?path=${cited.path}`);
+  await visit("reader?path=Depot report");
   await page.locator(".prose blockquote", { hasText: "cold room" }).first().click();
   await page.locator("#evidence figcaption a", { hasText: `page ${cited.page}` }).click();
   await sees("#cited", `page ${cited.page}`);

@@ -57,7 +57,7 @@ test("a write to the page that is being read moves nothing", async (context) => 
   const before = await height();
   edit(`vault/${MARSH}`, (text) => text.replace("# Marsh", "# Marsh\n\nA new opening."));
   await sees(".prose p", "A new opening.");
-  assert.equal(await height(), before);
+  assert.ok(Math.abs((await height()) - before) <= 1, "Scrolling goes by whole pixels, so it may differ by one.");
   assert.match(await page.locator(".chosen:focus").innerText(), /^Paragraph 70 /);
 });
 

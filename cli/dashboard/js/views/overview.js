@@ -61,7 +61,7 @@ function waiting({ review, inbox }, query) {
     card(["To review ", h("small", {}, String(review.total))], listed(review, query, "review",
       (flag) => [[pageLink(flag), h("p", { class: "note clamped" }, flag.text)], badge(flag.reason)], note("No text has lost its source, and no edits conflict."))),
     card(["Inbox ", h("small", {}, String(inbox.total))], listed(inbox, query, "inbox",
-      (lesson) => [[lesson.title, note(lesson.summary), command("inbox", "accept", lesson.candidate_id, "--apply"), command("inbox", "reject", lesson.candidate_id)]],
+      (lesson) => [[lesson.title, note(lesson.summary), command("inbox", "accept", lesson.candidate_id, "--apply"), command("inbox", "reject", lesson.candidate_id, "--reason", "Not worth keeping")]],
       note("No lesson from a coding task is waiting."))),
   ];
 }
