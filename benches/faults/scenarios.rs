@@ -31,6 +31,11 @@ fn with_notes(lore: &Lore, words: &str) -> String {
     in_birds(lore, words)
 }
 
+fn followed(lore: &Lore) {
+    with_notes(lore, "");
+    lore.ok(&["ingest", "notes", "--apply"]);
+}
+
 fn prepared(lore: &Lore) -> String {
     birds(lore);
     lore.prepare(&lore.add("Owls hoot, markowl."))
@@ -127,6 +132,27 @@ pub(crate) const ALL: &[Scenario] = &[
         lore.submit(&run, &owl_pages(lore));
         format!("apply {run}")
     },
+    |lore| {
+        followed(lore);
+        lore.write("notes/0.md", "# Tern 0\n\nTerns migrate, markchanged.\n");
+        lore.write("notes/new.md", "# Skua\n\nSkuas steal, marknew.\n");
+        std::fs::rename(lore.home.join("notes/1.md"), lore.home.join("notes/moved.md")).unwrap();
+        "refresh --apply".into()
+    },
+    |lore| {
+        followed(lore);
+        std::fs::remove_file(lore.home.join("notes/2.md")).unwrap();
+        "refresh --prune --apply".into()
+    },
+    |lore| {
+        birds(lore);
+        let old = text(&lore.ok(&["remember", "markold", "--page", "heron"])["source"]["source_id"]);
+        format!("remember marknewer --replaces {old}")
+    },
+    |lore| in_birds(lore, "source assign SOURCE --project birds"),
+    |lore| in_birds(lore, "wiki tidy"),
+    |lore| in_birds(lore, "capture lesson marklesson --title Queues --category bug_root_cause"),
+    |lore| format!("inbox accept {} --apply", candidate(lore)),
     lesson,
     |lore| format!("inbox accept {}", candidate(lore)),
     |lore| format!("inbox reject {} --reason no", candidate(lore)),
