@@ -98,7 +98,7 @@ impl Disk {
     }
 
     /// Visits what [`Self::walk`] lists, in no order. A folder that cannot be listed is an error, never an empty one.
-    pub(crate) fn visit(&self, folder: &str, mut visit: impl FnMut(String, Metadata)) -> Result<()> {
+    pub fn visit(&self, folder: &str, mut visit: impl FnMut(String, Metadata)) -> Result<()> {
         self.refuse_links(folder)?;
         let mut open = Vec::from_iter(self.metadata(folder)?.map(|_| folder.to_owned()));
         while !open.is_empty() {

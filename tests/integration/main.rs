@@ -9,6 +9,7 @@ mod capture;
 mod changing_facts;
 mod compile_loop;
 mod conversations;
+mod counts;
 mod dashboard;
 mod deep_lint;
 mod deltas;

@@ -93,7 +93,7 @@ pub fn findings(context: &Context, check_quotes: bool, limit: usize) -> Result<F
         groups.push(Group { origin, code: code.into(), command, findings });
     }
     groups.sort_by_key(|group| group.origin);
-    let growth = reports::growth(&survey);
+    let growth = health::status_of(&vault)?.growth;
     Ok(Findings { groups, score: growth.health, shortfalls: growth.shortfalls })
 }
 

@@ -48,8 +48,7 @@ pub fn overview(
 ) -> Result<Overview> {
     let vault = Snapshot::open(context)?;
     let (survey, settings) = (vault.survey()?, vault.profile()?.usage);
-    let (status, cold_after_days) =
-        (health::status_of(&vault, &survey)?, cold_after_days.unwrap_or(settings.cold_after_days));
+    let (status, cold_after_days) = (health::status_of(&vault)?, cold_after_days.unwrap_or(settings.cold_after_days));
     let mut inbox = vault.device()?.inbox("")?;
     inbox.retain(|entry| matches!(entry.status, InboxStatus::Pending | InboxStatus::NeedsConfirmation));
     inbox.sort_by_key(|entry| std::cmp::Reverse(entry.created_at));

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use lore_engine::events::Verdict;
-use lore_engine::state::device::Stage;
+use lore_engine::state::device::{DeviceRun, Stage};
 use lore_engine::{Result, provenance};
 use lore_projections::files::Difference;
-use lore_projections::reports::{self, Audit, Depth, Diagnostic, Growth, Inspection, Survey, Validation};
+use lore_projections::reports::{self, Audit, Depth, Diagnostic, Growth, Inspection, Problems, Survey, Validation};
 use serde::Serialize;
 
-use crate::add::projects::{self, Project};
+use crate::add::projects::Project;
 use crate::context::Context;
 use crate::context::clock::now;
 use crate::find::embed::{self, MeaningStatus};
@@ -78,7 +78,12 @@ pub(crate) fn audited(vault: &Snapshot, depth: Depth) -> Result<Audit> {
 }
 
 pub(crate) fn audit_of(vault: &Snapshot, survey: &Survey, depth: Depth) -> Result<Audit> {
-    let met = met_on_the_way(vault);
+    let (inspection, open_runs) = (inspection(vault, survey), open_runs(vault)?);
+    let validation = reports::validate(&inspection, met_on_the_way(vault))?;
+    reports::audit(inspection, validation, &open_runs, depth)
+}
+
+fn open_runs(vault: &Snapshot) -> Result<Vec<DeviceRun>> {
     let (device, log) = (vault.device()?, &vault.log);
     let mut open_runs = Vec::new();
     for run in device
@@ -90,9 +95,7 @@ pub(crate) fn audit_of(vault: &Snapshot, survey: &Survey, depth: Depth) -> Resul
             open_runs.push(run);
         }
     }
-    let inspection = inspection(vault, survey);
-    let validation = reports::validate(&inspection, met)?;
-    reports::audit(inspection, validation, &open_runs, depth)
+    Ok(open_runs)
 }
 
 /// Files under `raw/` that differ from the log are restored if the lock is free, and otherwise reported.
@@ -133,23 +136,35 @@ pub fn audit(context: &Context) -> Result<Audit> {
 }
 
 pub fn status(context: &Context) -> Result<Status> {
-    Ok(Snapshot::open_for(context, |vault| status_of(vault, &vault.survey()?))?.1)
+    Ok(Snapshot::open_for(context, status_of)?.1)
 }
 
-pub(crate) fn status_of(vault: &Snapshot, survey: &Survey) -> Result<Status> {
-    let Audit { healthy, errors, warnings, validation, coverage, .. } = audit_of(vault, survey, Depth::Quick)?;
-    let (latest_snapshots_compiled, incomplete_compile_runs) =
-        (coverage.latest_snapshots_compiled, coverage.incomplete_compile_runs);
+pub(crate) fn status_of(vault: &Snapshot) -> Result<Status> {
+    let (nothing, open_runs) = (Survey::default(), open_runs(vault)?);
+    let inspection = inspection(vault, &nothing);
+    let totals =
+        vault.census(&inspection)?.totals(&inspection, &met_on_the_way(vault), &open_runs, vault.page_bytes()?)?;
+    let Problems { validation_errors, validation_warnings, errors, warnings } = totals.problems;
     Ok(Status {
         root: vault.root(),
-        sources: coverage.sources,
-        snapshots: coverage.snapshots,
-        wiki_pages: coverage.wiki_pages,
-        validation: (&validation).into(),
-        audit: AuditSummary { healthy, errors, warnings, latest_snapshots_compiled, incomplete_compile_runs },
-        growth: reports::growth(survey),
+        sources: totals.sources,
+        snapshots: totals.snapshots,
+        wiki_pages: totals.pages,
+        validation: ValidationSummary {
+            valid: validation_errors == 0,
+            errors: validation_errors,
+            warnings: validation_warnings,
+        },
+        audit: AuditSummary {
+            healthy: errors == 0,
+            errors,
+            warnings,
+            latest_snapshots_compiled: totals.latest_snapshots_compiled,
+            incomplete_compile_runs: open_runs.len(),
+        },
+        growth: totals.growth,
         review: provenance::all_flags(&vault.log)?.len(),
-        projects: projects::of(&vault.log)?,
+        projects: totals.projects.into_iter().map(|(name, sources)| Project { name, sources }).collect(),
         meaning: embed::status(vault)?,
     })
 }

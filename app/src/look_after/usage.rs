@@ -138,7 +138,7 @@ impl Period {
 pub fn stats(context: &Context, window_days: u32, cold_after_days: Option<u32>) -> Result<Stats> {
     let vault = Snapshot::open(context)?;
     let survey = vault.survey()?;
-    let status = health::status_of(&vault, &survey)?;
+    let status = health::status_of(&vault)?;
     let (settings, now) = (vault.profile()?.usage, now());
     let cold_after_days = cold_after_days.unwrap_or(settings.cold_after_days);
     let period =

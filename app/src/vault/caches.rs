@@ -1,14 +1,16 @@
-//! The projections that catch up when they are read: the search index, inbound links and usage figures.
+//! The projections that catch up when they are read: the search index, inbound links, counts and usage figures.
 //!
 //! A reader stores what it has caught up if nobody is in the way. Otherwise the work lasts as long as its snapshot.
 
 use std::path::Path;
 
 use lore_engine::state::Page;
+use lore_engine::text::names;
 use lore_engine::{Code, Result};
 use lore_projections::disk::Disk;
 use lore_projections::files::{Difference, Files};
 use lore_projections::links::{self, Links};
+use lore_projections::reports::{Census, Inspection};
 use lore_projections::usage::{self, UsageFigures};
 use lore_projections::{Cache, Projection};
 use lore_retrieval::{Finder, Meaning};
@@ -70,8 +72,24 @@ impl Snapshot<'_> {
         self.in_own_cache(|cache| Files::new(&self.disk, cache)?.raw_differences(&self.log))
     }
 
-    pub(super) fn page_bytes(&self) -> Result<Option<u64>> {
-        self.in_own_cache(|cache| Files::new(&self.disk, cache)?.page_bytes())
+    pub(crate) fn census(&self, inspection: &Inspection) -> Result<Census> {
+        let census = self.in_own_cache(|cache| Census::take(cache, inspection))?;
+        if census.is_worth_storing() {
+            self.if_free(|disk| in_stored_cache(disk, |cache| census.store(cache, inspection)))?;
+        }
+        Ok(census)
+    }
+
+    /// The size of the pages' files.
+    pub(crate) fn page_bytes(&self) -> Result<u64> {
+        if let Some(bytes) = self.in_own_cache(|cache| Files::new(&self.disk, cache)?.page_bytes())? {
+            return Ok(bytes);
+        }
+        let mut bytes = 0;
+        self.disk.visit("wiki", |path, file| {
+            bytes += if names::is_markdown(&path) && !names::is_generated(&path) { file.len() } else { 0 }
+        })?;
+        Ok(bytes)
     }
 
     fn in_own_cache<T>(&self, read: impl Fn(&mut Cache) -> Result<T>) -> Result<T> {

@@ -3,6 +3,7 @@
 use lore_engine::Result;
 use lore_projections::disk::Disk;
 use lore_projections::links::Links;
+use lore_projections::reports::Census;
 use lore_projections::search::Index;
 use lore_projections::segments::Which;
 use lore_projections::usage::UsageFigures;
@@ -56,6 +57,7 @@ impl Writer<'_> {
         self.record_edits(Rewrite::Everything)?;
         let mut cache = self.cache.borrow_mut();
         Links(&mut cache).rebuild(&self.log)?;
+        Census::forget(&mut cache)?;
         UsageFigures(&mut cache).rebuild(self.device()?)?;
         cache.commit()
     }

@@ -119,7 +119,7 @@ impl<'a> Snapshot<'a> {
     }
 
     pub(crate) fn survey(&self) -> Result<Survey> {
-        Survey::of(&self.log, &self.disk, self.page_bytes()?)
+        Survey::of(&self.log, &self.disk)
     }
 
     pub(super) fn warn(&mut self, code: &'static str, path: &str, message: String) {

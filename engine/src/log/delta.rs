@@ -4,6 +4,7 @@
 //! before, every 64th against the one 64 before, and so on. So a read of the n-th follows at most 7 bases for each octal
 //! digit of n, and each change is stored once for each digit.
 
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
@@ -23,6 +24,11 @@ const LONG_BASE_BYTES: usize = 128 << 10;
 /// The base of a body that has no better one. Every log has it without storing it, so its bytes are part of the format.
 pub(super) const PRIMER: &[u8] = include_bytes!("primer.bin");
 pub(super) static PRIMER_NAME: LazyLock<Hash> = LazyLock::new(|| Hash::of(PRIMER));
+
+thread_local! {
+    // Setting one up costs more than a small delta does.
+    static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::default();
+}
 
 pub(super) struct Delta<'a> {
     pub hash: Hash,
@@ -48,8 +54,13 @@ impl<'a> Delta<'a> {
     /// The caller checks the hash, since only the last of a chain needs it.
     pub(super) fn apply_to(&self, base: &[u8]) -> Result<Option<Vec<u8>>> {
         let mut plain = blob::room_for(self.plain_length.min(MAX_BYTES))?;
-        let mut zstd = DCtx::try_create().ok_or_else(Error::out_of_memory)?;
-        let unpacked = zstd.ref_prefix(base).and_then(|_| zstd.decompress(&mut plain, self.compressed));
+        // Given as a dictionary, a base is a prefix too, unless it starts as a trained dictionary does.
+        let unpacked = if base.starts_with(&zstd_safe::MAGIC_DICTIONARY.to_le_bytes()) {
+            let mut zstd = DCtx::try_create().ok_or_else(Error::out_of_memory)?;
+            zstd.ref_prefix(base).and_then(|_| zstd.decompress(&mut plain, self.compressed))
+        } else {
+            DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_using_dict(&mut plain, self.compressed, base))
+        };
         Ok(unpacked.is_ok().then_some(plain))
     }
 }
@@ -82,6 +93,16 @@ pub(super) fn pack(hash: Hash, plain: &[u8], version: u32, base: Hash, base_byte
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_base_may_start_with_any_bytes() {
+        for start in [zstd_safe::MAGIC_DICTIONARY, zstd_safe::MAGICNUMBER, 0] {
+            let base = [&start.to_le_bytes()[..], b"Herons wade in shallow water, and wait there."].concat();
+            let plain = [&base[..], b" So do egrets."].concat();
+            let stored = pack(Hash::of(&plain), &plain, 1, Hash::of(&base), &base).unwrap().unwrap();
+            assert_eq!(Delta::of(&stored).unwrap().apply_to(&base).unwrap(), Some(plain));
+        }
+    }
 
     #[test]
     fn every_chain_is_short() {

@@ -119,13 +119,16 @@ impl<'a> Reviewer<'a> {
 
     fn may_flag<'s>(&mut self, supports: impl Iterator<Item = &'s Support>) -> Result<bool> {
         for support in supports {
-            let is_suspect = match support.ground.snapshot() {
-                Some((source, snapshot)) => {
+            let is_suspect = match (support.ground.snapshot(), &support.ground) {
+                (Some((source, snapshot)), _) => {
                     self.newer_snapshot(source, snapshot)?.is_some()
                         || self.was_undone(source)?
                         || self.successor(source)?.is_some()
                 }
-                None => matches!(support.ground, Ground::Rewording { .. } | Ground::Rival { .. }),
+                (None, Ground::Rewording { sources }) => {
+                    sources.first().map_or(Ok(false), |first| self.liveness.is_withdrawn(first, &support.outlived))?
+                }
+                (None, ground) => matches!(ground, Ground::Rival { .. }),
             };
             if is_suspect {
                 return Ok(true);

@@ -44,6 +44,10 @@ pub(super) fn record(state: &mut Store, page: &Page) -> Result<()> {
 }
 
 impl VaultLog {
+    pub fn page_head(&self, id: PageId) -> Result<Option<PageHead>> {
+        self.store.get(&PAGE_HEADS, id.to_be_bytes())
+    }
+
     /// Every page, even those that are gone, in no useful order.
     pub fn each_page(&self, mut visit: impl FnMut(PageHead)) -> Result<()> {
         self.store.each(&PAGE_HEADS, [], |_, page| visit(page))

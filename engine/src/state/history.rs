@@ -65,6 +65,7 @@ pub(super) fn record(state: &mut Store, transaction: &Transaction<VaultEvent>) -
     }
     for undone in &entry.undoes {
         if let Some(undone) = state.position(*undone)?.map(|at| state.get(&ENTRIES, at.key())).transpose()?.flatten() {
+            undone.sources.iter().try_for_each(|source| super::sources::moved(state, source))?;
             entry.sources.extend(undone.sources);
             entry.attachments.extend(undone.attachments);
         }

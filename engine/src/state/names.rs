@@ -96,8 +96,8 @@ pub(super) fn list(state: &mut Store, page: &Page, listing: &Listing, shown: boo
 }
 
 pub(super) fn list_gone(state: &mut Store, page: &Page, is_listed: bool) -> Result<()> {
-    for name in page.paths.iter().flat_map(|path| [bare(path), names::stem(path)]) {
-        let row = key([name_key(name).as_bytes(), &page.id.to_be_bytes()]);
+    for name in page.names_once_gone() {
+        let row = key([name.as_bytes(), &page.id.to_be_bytes()]);
         if is_listed { state.put(&GONE, row, &page.id)? } else { state.remove(&GONE, row) }
     }
     Ok(())
@@ -156,6 +156,11 @@ impl Page {
     /// Every key of [`link_keys`] that could lead to this page.
     pub fn link_names(&self) -> BTreeSet<String> {
         self.listing().iter().flat_map(|listing| names_of(self, listing)).map(|((name, _), _)| name).collect()
+    }
+
+    /// The keys that lead on to the page that this one was merged into.
+    pub fn names_once_gone(&self) -> impl Iterator<Item = String> {
+        self.paths.iter().flat_map(|path| [bare(path), names::stem(path)]).map(name_key)
     }
 }
 

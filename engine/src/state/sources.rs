@@ -12,6 +12,8 @@ use crate::{Code, Error, Result, RunId, SnapshotId, SourceId, Timestamp, VaultLo
 
 const SOURCES: Table<SourceFacts> = Table::new(b's');
 const BY_CONTENT: Table<SourceId> = Table::new(b'S');
+/// The sources that ever got a second snapshot, or were withdrawn, or that an undo reached.
+const MOVED: Table<SourceId> = Table::new(b'O');
 const KEPT: Table<Vec<KeptRecord>> = Table::new(b'K');
 const RUNS: Table<(Position, AppliedRun)> = Table::new(b'r');
 const RUNS_BY_SOURCE: Table<RunId> = Table::new(b'R');
@@ -93,13 +95,23 @@ impl Compilation {
 
 pub(super) fn captured(state: &mut Store, position: Position, capture: &Capture) -> Result<()> {
     state.put(&BY_CONTENT, key([capture.snapshot.as_bytes(), capture.source.as_bytes()]), &capture.source)?;
+    let mut is_first = true;
     state.update(&SOURCES, &capture.source, |record| {
+        is_first = record.captures.is_empty();
         record.captures.push((position, capture.clone()));
         record.captures.sort_by_key(|(position, _)| *position);
-    })
+    })?;
+    if is_first { Ok(()) } else { moved(state, &capture.source) }
+}
+
+pub(super) fn moved(state: &mut Store, source: &SourceId) -> Result<()> {
+    state.put(&MOVED, source, source)
 }
 
 pub(super) fn marked(state: &mut Store, position: Position, source: &SourceId, mark: Mark) -> Result<()> {
+    if mark == Mark::Withdrawn {
+        moved(state, source)?;
+    }
     state.update(&SOURCES, source, |record| _ = record.marks.insert(position, mark))
 }
 
@@ -145,16 +157,8 @@ impl VaultLog {
         records.filter_map(|record| standing(record, liveness).transpose()).collect()
     }
 
-    /// The ids of the sources that ever got a second snapshot, or were withdrawn or undone.
     pub(crate) fn sources_that_moved(&self) -> Result<Vec<SourceId>> {
-        let (mut ids, liveness) = (Vec::new(), Liveness::for_many(self)?);
-        self.store.each(&SOURCES, [], |id, SourceFacts { captures, marks }| {
-            let is_undone = captures.iter().any(|(at, _)| liveness.keeps_captures(at.id).is_ok_and(|keeps| !keeps));
-            if is_undone || captures.len() > 1 || marks.values().any(|mark| *mark == Mark::Withdrawn) {
-                ids.push(SourceId::new(String::from_utf8_lossy(id)));
-            }
-        })?;
-        Ok(ids)
+        self.store.scan(&MOVED, [])
     }
 
     /// The source with this id, or unique prefix of one.

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use lore_engine::PageType;
+use lore_engine::state::Listing;
 use lore_engine::text::names;
-use serde::Serialize;
-
-use super::Survey;
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize)]
 pub struct Growth {
@@ -24,31 +23,53 @@ pub struct Growth {
     pub shortfalls: Vec<(&'static str, u32)>,
 }
 
-pub fn growth(survey: &Survey) -> Growth {
-    let listings: Vec<_> = survey.pages.iter().map(|page| &page.listing).collect();
-    let (mut pages_by_type, links) = (BTreeMap::new(), survey.pages.iter().map(|page| page.targets.len()).sum());
-    listings.iter().for_each(|listing| *pages_by_type.entry(listing.page_type.to_string()).or_insert(0) += 1);
-    // An imported LLM wiki tells the kind of a page by its folder, and has source pages but no sources.
-    let count = |kind: PageType, folder: &str| {
-        listings.iter().filter(|page| page.page_type == kind || names::folder(&page.path) == folder).count()
+/// An imported LLM wiki tells the kind of a page by its folder, so a page can be of two kinds.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Kind {
+    by_type: PageType,
+    by_folder: Option<PageType>,
+}
+
+impl Kind {
+    pub(super) fn of(page: &Listing) -> Self {
+        let by_folder = match names::folder(&page.path) {
+            "wiki/sources" => Some(PageType::Source),
+            "wiki/entities" => Some(PageType::Entity),
+            "wiki/topics" => Some(PageType::Topic),
+            _ => None,
+        };
+        Self { by_type: page.page_type.clone(), by_folder }
+    }
+}
+
+pub(super) fn growth<'a>(
+    kinds: impl Iterator<Item = &'a Kind> + Clone,
+    links: usize,
+    sources: usize,
+    bytes: u64,
+) -> Growth {
+    let (mut pages_by_type, pages) = (BTreeMap::new(), kinds.clone().count());
+    kinds.clone().for_each(|kind| *pages_by_type.entry(kind.by_type.to_string()).or_insert(0) += 1);
+    let count = |wanted: PageType| {
+        kinds.clone().filter(|kind| kind.by_type == wanted || kind.by_folder.as_ref() == Some(&wanted)).count()
     };
-    let sources =
-        survey.sources.iter().filter(|source| source.is_active()).count().max(count(PageType::Source, "wiki/sources"));
-    let (entities, topics) = (count(PageType::Entity, "wiki/entities"), count(PageType::Topic, "wiki/topics"));
+    // Such a wiki also has source pages but no sources.
+    let sources = sources.max(count(PageType::Source));
+    let (entities, topics) = (count(PageType::Entity), count(PageType::Topic));
     let shortfalls = [
-        (links < listings.len(), "fewer links than pages", 20),
+        (links < pages, "fewer links than pages", 20),
         (topics == 0, "no topic page", 15),
         (entities < sources.max(1), "fewer entity pages than sources", 10),
     ];
-    let shortfalls = match listings.is_empty() {
+    let shortfalls = match pages == 0 {
         true => vec![("no page", 100)],
         false => shortfalls.into_iter().filter(|(falls, ..)| *falls).map(|(_, what, cost)| (what, cost)).collect(),
     };
     let per = |part: usize, whole: usize| (part as f64 / whole.max(1) as f64 * 100.0).round() / 100.0;
     Growth {
-        bytes: survey.bytes,
+        bytes,
         links,
-        links_per_page: per(links, listings.len()),
+        links_per_page: per(links, pages),
         entities_per_source: per(entities, sources),
         topics_per_source: per(topics, sources),
         health: 100 - shortfalls.iter().map(|(_, cost)| cost).sum::<u32>(),

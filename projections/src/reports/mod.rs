@@ -1,6 +1,7 @@
 //! Reports on a vault's health. Only damage and false quotes are errors; the rest are warnings.
 
 mod audit;
+mod census;
 mod growth;
 mod lint;
 mod rules;
@@ -8,7 +9,8 @@ mod survey;
 mod validate;
 
 pub use audit::{Audit, Coverage, Depth, audit};
-pub use growth::{Growth, growth};
+pub use census::{Census, Problems, Totals};
+pub use growth::Growth;
 pub use lint::{Finding, lint, wanted_pages};
 pub use rules::Inspection;
 use serde::Serialize;

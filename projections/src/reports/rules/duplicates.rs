@@ -2,8 +2,10 @@
 //!
 //! A page that is stale or superseded may share its title and body with the page that took its place.
 
+use std::collections::BTreeSet;
 use std::hash::Hash;
 
+use lore_engine::state::Listing;
 use lore_engine::text::{names, one_line};
 use lore_engine::{PageType, Result, page, sha256};
 use rustc_hash::FxHashMap;
@@ -31,15 +33,28 @@ pub(super) fn bodies(vault: &Inspection) -> Result<Vec<Problem>> {
 
 /// Titles are the same if they differ only in case, character width, the gaps between words, or a plural.
 /// A source's page is named after its file, so it may share a title with any page.
+fn title_keys(page: &Listing) -> Option<(String, Option<String>)> {
+    (page.is_current() && page.page_type != PageType::Source).then(|| {
+        let title = if page.title.is_ascii() { &page.title } else { &page.title.nfkc().collect() };
+        // `likeness` tells a plural from an acronym by its case, which would keep `DOCS` apart from `Docs`.
+        (names::likeness(title), title.ends_with(['s', 'S']).then(|| names::fold(title)))
+    })
+}
+
+/// Short of reading their bodies, two pages can only repeat each other if they share one of these.
+pub(crate) fn twin_keys(page: &Surveyed) -> BTreeSet<String> {
+    let (likeness, plural) = title_keys(&page.listing).unzip();
+    let keys = [likeness, plural.flatten(), page.fields.concept_id.clone(), page.fields.merge_key.clone()];
+    keys.into_iter().flatten().collect()
+}
+
 pub(super) fn titles(vault: &Inspection) -> Result<Vec<Problem>> {
     let (mut problems, mut firsts, mut plurals) = (Vec::new(), FxHashMap::default(), FxHashMap::default());
-    let listings = vault.survey.pages.iter().map(|page| &page.listing);
-    for page in listings.filter(|page| page.is_current() && page.page_type != PageType::Source) {
-        let title = if page.title.is_ascii() { &page.title } else { &page.title.nfkc().collect() };
-        let mut first = *firsts.entry(names::likeness(title)).or_insert(&page.path);
-        // `likeness` tells a plural from an acronym by its case, which would keep `DOCS` apart from `Docs`.
-        if title.ends_with(['s', 'S']) {
-            first = first.min(*plurals.entry(names::fold(title)).or_insert(&page.path));
+    for page in vault.survey.pages.iter().map(|page| &page.listing) {
+        let Some((likeness, plural)) = title_keys(page) else { continue };
+        let mut first = *firsts.entry(likeness).or_insert(&page.path);
+        if let Some(plural) = plural {
+            first = first.min(*plurals.entry(plural).or_insert(&page.path));
         }
         if *first != page.path {
             let message = format!("Its title is that of {first}, or nearly; `lore wiki merge` joins them.");

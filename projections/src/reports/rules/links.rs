@@ -17,9 +17,13 @@ pub(super) fn broken(vault: &Inspection) -> Result<Vec<Problem>> {
 }
 
 /// A page that is alone in the wiki has nothing to link to, so it is no orphan.
+pub(crate) fn is_orphan(pages_in_all: usize, targets: usize, has_backlinks: bool) -> bool {
+    pages_in_all > 1 && targets == 0 && !has_backlinks
+}
+
 pub(super) fn orphans(vault: &Inspection) -> Result<Vec<Problem>> {
     vault.pages_where(|page| {
-        let is_orphan = vault.survey.pages.len() > 1 && page.targets.is_empty() && !page.has_backlinks;
+        let is_orphan = is_orphan(vault.survey.pages.len(), page.targets.len(), page.has_backlinks);
         is_orphan.then_some("It has no link to or from another page.")
     })
 }

@@ -9,31 +9,36 @@ mod upkeep;
 
 use std::cell::OnceCell;
 
+pub(super) use duplicates::twin_keys;
 use evidence::{Flaw, flawed};
+pub(super) use links::is_orphan;
 use lore_engine::state::device::DeviceRun;
 use lore_engine::{Result, Timestamp, VaultLog, profile};
+pub(super) use upkeep::{Staleness, ages_from, is_kept_up};
 
+use self::Reach::{Everything, Twins, Vault};
 use self::Reporter::{Audit, Lint, Validate};
 use super::Severity::{self, Error, Warning};
 use super::{Depth, Diagnostic, Survey, Surveyed};
 use crate::disk::Disk;
 
 const RULES: &[Rule] = &[
-    rule("missing_path", Error, &[Validate], form::missing_settings),
-    rule("invalid_yaml", Error, &[Validate], form::invalid_yaml),
-    rule("invalid_json_schema", Error, &[Validate], form::invalid_json),
+    rule("missing_path", Error, &[Validate], form::missing_settings).of(Vault),
+    rule("invalid_yaml", Error, &[Validate], form::invalid_yaml).of(Vault),
+    rule("invalid_json_schema", Error, &[Validate], form::invalid_json).of(Vault),
     rule("invalid_frontmatter", Warning, &[Validate], form::invalid_front_matter),
     rule("missing_frontmatter", Warning, &[Validate], form::missing_front_matter),
     rule("invalid_concept", Warning, &[Validate], form::missing_type),
     rule("broken_link", Warning, &[Validate, Lint], links::broken).when(|on| on.check_broken_links),
-    rule("orphan_page", Warning, &[Audit, Lint], links::orphans).when(|on| on.check_orphan_pages),
-    rule("no_backlinks", Warning, &[Lint], links::without_backlinks).when(|on| on.check_orphan_pages),
+    rule("orphan_page", Warning, &[Audit, Lint], links::orphans).of(Everything).when(|on| on.check_orphan_pages),
+    rule("no_backlinks", Warning, &[Lint], links::without_backlinks).of(Everything).when(|on| on.check_orphan_pages),
     rule("superseded_target_missing", Warning, &[Audit], links::missing_successors),
     rule("supersedes_target_missing", Warning, &[Audit], links::missing_predecessors),
-    rule("duplicate_concept_id", Warning, &[Audit], duplicates::ids),
-    rule("duplicate_merge_key", Warning, &[Audit], duplicates::merge_keys),
-    rule("duplicate_page_content", Warning, &[Audit], duplicates::bodies).when(|on| on.check_duplicate_pages),
+    rule("duplicate_concept_id", Warning, &[Audit], duplicates::ids).of(Twins),
+    rule("duplicate_merge_key", Warning, &[Audit], duplicates::merge_keys).of(Twins),
+    rule("duplicate_page_content", Warning, &[Audit], duplicates::bodies).of(Twins).when(|on| on.check_duplicate_pages),
     rule("duplicate_title", Warning, &[Audit, Lint], duplicates::titles)
+        .of(Twins)
         .when(|on| on.check_duplicate_pages)
         .in_lint_as("likely_duplicate"),
     rule("missing_evidence", Warning, &[Audit], evidence::missing).when(|on| on.require_evidence_for_active_pages),
@@ -48,9 +53,10 @@ const RULES: &[Rule] = &[
     rule("evidence_purged", Warning, &[Audit], |vault| flawed(vault, Flaw::Purged)),
     rule("quotation_altered", Warning, &[Audit], quotations::altered),
     rule("uncompiled_latest_snapshot", Warning, &[Audit], upkeep::uncompiled_sources)
+        .of(Everything)
         .when(|on| on.check_uncompiled_latest_snapshots),
-    rule("stale_source", Warning, &[Audit], upkeep::stale_sources),
-    rule("incomplete_compile_run", Warning, &[Audit], upkeep::stale_runs),
+    rule("stale_source", Warning, &[Audit], upkeep::stale_sources).of(Everything),
+    rule("incomplete_compile_run", Warning, &[Audit], upkeep::stale_runs).of(Vault),
     rule("stale_page", Warning, &[Lint], upkeep::stale_pages),
 ];
 
@@ -62,6 +68,19 @@ pub(super) enum Reporter {
     Lint,
 }
 
+/// What a rule must be shown to find its problems. A census shows each rule no more than that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// One page, with its links followed and the sources that it cites.
+    Page,
+    /// The pages that share one of their [`twin_keys`].
+    Twins,
+    /// No page and no source.
+    Vault,
+    /// Every page or every source. A census counts these problems from its rows.
+    Everything,
+}
+
 type Check = fn(&Inspection) -> Result<Vec<Problem>>;
 
 struct Rule {
@@ -69,18 +88,23 @@ struct Rule {
     lint_code: &'static str,
     severity: Severity,
     reports: &'static [Reporter],
+    reach: Reach,
     is_on: fn(&profile::AuditSettings) -> bool,
     check: Check,
 }
 
 const fn rule(code: &'static str, severity: Severity, reports: &'static [Reporter], check: Check) -> Rule {
-    Rule { code, lint_code: code, severity, reports, is_on: |_| true, check }
+    Rule { code, lint_code: code, severity, reports, reach: Reach::Page, is_on: |_| true, check }
 }
 
 impl Rule {
     /// Names the setting that turns the rule off, in every report.
     const fn when(self, is_on: fn(&profile::AuditSettings) -> bool) -> Self {
         Self { is_on, ..self }
+    }
+
+    const fn of(self, reach: Reach) -> Self {
+        Self { reach, ..self }
     }
 
     const fn in_lint_as(self, lint_code: &'static str) -> Self {
@@ -108,10 +132,10 @@ impl Problem {
 
 /// All that a rule may look at.
 pub struct Inspection<'a> {
-    log: &'a VaultLog,
-    disk: &'a Disk,
+    pub(super) log: &'a VaultLog,
+    pub(super) disk: &'a Disk,
     pub(super) survey: &'a Survey,
-    settings: profile::AuditSettings,
+    pub(super) settings: profile::AuditSettings,
     now: Timestamp,
     pub(super) depth: Depth<'a>,
     pub(super) open_runs: &'a [DeviceRun],
@@ -133,6 +157,23 @@ impl<'a> Inspection<'a> {
     /// What the rules of one report find, by path and then code.
     pub(super) fn run(&self, report: Reporter) -> Result<Vec<Diagnostic>> {
         self.run_where(report, |rule| rule.reports.contains(&report))
+    }
+
+    /// The same vault, with another part of it in view.
+    pub(super) fn over<'b>(&'b self, survey: &'b Survey) -> Inspection<'b> {
+        Inspection {
+            open_runs: self.open_runs,
+            ..Inspection::new(self.log, self.disk, survey, self.settings.clone(), self.now)
+        }
+    }
+
+    pub(super) fn run_within(&self, report: Reporter, reach: Reach) -> Result<Vec<Diagnostic>> {
+        self.run_where(report, |rule| rule.reports.contains(&report) && rule.reach == reach)
+    }
+
+    /// It changes when a setting turns a rule on or off, or a release adds one.
+    pub(super) fn rules_in_force(&self) -> Vec<String> {
+        RULES.iter().filter(|rule| (rule.is_on)(&self.settings)).map(|rule| rule.code.into()).collect()
     }
 
     /// What `lint` finds beyond `validate` and `audit`.

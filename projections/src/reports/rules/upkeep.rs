@@ -1,10 +1,8 @@
 //! What has grown old, and what was left undone.
 
-use std::cell::LazyCell;
-
 use lore_engine::events::Capture;
 use lore_engine::state::Source;
-use lore_engine::{Result, Timestamp};
+use lore_engine::{Result, SourceId, Timestamp};
 
 use super::{Inspection, Problem};
 use crate::checks::Checks;
@@ -18,21 +16,43 @@ pub(super) fn uncompiled_sources(vault: &Inspection) -> Result<Vec<Problem>> {
     })
 }
 
-/// A fact has no original to read again, and a source that was just found unchanged is as fresh as it can be.
+pub(crate) fn is_kept_up(source: &Source) -> bool {
+    source.is_active() && source.first().kind != Capture::CITED_LINES
+}
+
+/// A fact has no original to read again, so it never grows stale.
+pub(crate) fn ages_from(source: &Source) -> Option<Timestamp> {
+    (is_kept_up(source) && source.first().kind != Capture::FACT).then_some(source.updated_at)
+}
+
+pub(crate) struct Staleness {
+    limit: Timestamp,
+    checks: Checks,
+}
+
+impl Staleness {
+    pub(crate) fn in_vault(vault: &Inspection) -> Self {
+        Self { limit: vault.now.days_before(vault.settings.stale_source_after_days), checks: Checks::read(vault.disk) }
+    }
+
+    /// A source that was just found unchanged is as fresh as it can be.
+    pub(crate) fn holds(&self, source: &SourceId, ages_from: Option<Timestamp>) -> bool {
+        ages_from.is_some_and(|taken| taken < self.limit && self.checks.last_of(source) < Some(self.limit))
+    }
+}
+
 pub(super) fn stale_sources(vault: &Inspection) -> Result<Vec<Problem>> {
-    let limit = vault.now.days_before(vault.settings.stale_source_after_days);
-    let checks = LazyCell::new(|| Checks::read(vault.disk));
+    let staleness = Staleness::in_vault(vault);
     active_sources_where(vault, |source| {
         let (id, taken) = (source.id(), source.updated_at);
-        let is_stale = taken < limit && source.first().kind != Capture::FACT && checks.last_of(id) < Some(limit);
-        is_stale.then(|| format!("Its latest snapshot is from {}. Run `lore source sync {id}`.", taken.date()))
+        let message = || format!("Its latest snapshot is from {}. Run `lore source sync {id}`.", taken.date());
+        staleness.holds(id, ages_from(source)).then(message)
     })
 }
 
 fn active_sources_where(vault: &Inspection, message: impl Fn(&Source) -> Option<String>) -> Result<Vec<Problem>> {
     let problem = |source| message(source).map(|text| Problem::at(&format!("raw/sources/{}", source.id()), text));
-    let is_kept_up = |source: &&Source| source.is_active() && source.first().kind != Capture::CITED_LINES;
-    Ok(vault.survey.sources.iter().filter(is_kept_up).filter_map(problem).collect())
+    Ok(vault.survey.sources.iter().filter(|source| is_kept_up(source)).filter_map(problem).collect())
 }
 
 pub(super) fn stale_runs(vault: &Inspection) -> Result<Vec<Problem>> {
