@@ -1,6 +1,6 @@
 //! Pushes a commit within the host's limits: in pieces if it is large, and naming any file that is too large by itself.
 //!
-//! The pieces are commits with more and more of the files. They go to a reference of their own, so the branch never
+//! The pieces are commits with more and more of the files. They go to a tag of their own, so the branch never
 //! shows half a vault, and the last commit follows them, so git does not send their files again.
 
 use std::fs;
@@ -13,9 +13,12 @@ use super::{FileChange, Id, Repository};
 
 /// GitHub takes 2 GiB in one push.
 const PIECE_BYTES: u64 = 1 << 30;
-const UPLOAD: &str = "refs/lore/upload";
+/// Some hosts take only branches and tags, and an empty repository makes its first branch the default.
+const UPLOAD: &str = "refs/tags/lore-upload";
 /// How git, GitHub, GitLab and web servers refuse a push for its size, and a file for its own.
 const LARGE_PUSH: [&str; 3] = ["pack exceeds maximum allowed size", "http 413", "returned error: 413"];
+/// GitHub may refuse a large push with no more than this.
+const CUT_OFF: [&str; 1] = ["hung up unexpectedly"];
 const LARGE_FILE: [&str; 5] = ["file size limit", "large files", "which exceed the", "larger than", "too large"];
 
 pub(crate) enum Refusal {
@@ -43,7 +46,10 @@ impl Repository {
         let to_branch = |commit: &str| send(format!("{commit}:{}", self.local_ref()));
         let is_about_size = |error: &Error| says(error, &LARGE_PUSH) || says(error, &LARGE_FILE);
         // Later pushes are seldom large, and are not weighed unless they are refused.
+        let is_heavy =
+            || self.weighed(tip, commit).is_ok_and(|files| files.iter().map(|file| file.1).sum::<u64>() > PIECE_BYTES);
         match tip.map(|_| to_branch(commit)) {
+            Some(Err(error)) if says(&error, &CUT_OFF) && is_heavy() => {}
             Some(sent) if !sent.as_ref().is_err_and(is_about_size) => return Ok(sent?),
             _ => {}
         }

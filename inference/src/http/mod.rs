@@ -33,7 +33,9 @@ pub fn explained(error: &ureq::Error) -> String {
     let hint = match error {
         ureq::Error::ConnectProxyFailed(_) => "; check https_proxy, and the password in it",
         _ if said.contains("CaUsedAsEndEntity") => "; the server needs a certificate that is not marked as a CA",
-        _ if said.contains("certificate") => "; SSL_CERT_FILE can name the certificates to trust",
+        _ if said.contains("certificate") && cfg!(target_os = "linux") => {
+            "; SSL_CERT_FILE can name the certificates to trust"
+        }
         _ => "",
     };
     said + hint

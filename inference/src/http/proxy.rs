@@ -1,4 +1,4 @@
-//! Which proxy an address goes through. The variables mean what they mean to curl.
+//! Which proxy an address goes through. The variables are those of curl.
 
 use std::net::IpAddr;
 
