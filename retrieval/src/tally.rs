@@ -80,6 +80,8 @@ pub(crate) struct Tallies<'a> {
     places: Vec<u32>,
     lengths: Lengths,
     head_lengths: Vec<Lengths>,
+    /// Whether any head has terms in each field. Opening an empty field's dictionary costs more than a full one's.
+    has_head_terms: [bool; 4],
     /// What the word being counted has reached.
     reached: Vec<u32>,
     reached_files: Vec<u32>,
@@ -112,7 +114,7 @@ impl<'a> Tallies<'a> {
         let lengths = segment.lengths(Field::Text)?;
         let head_lengths: Vec<_> =
             HEAD_FIELDS.iter().map(|(field, _)| segment.lengths(*field)).collect::<Result<_>>()?;
-        let mut files = Vec::with_capacity(segment.groups().len());
+        let (mut files, mut has_head_terms) = (Vec::with_capacity(segment.groups().len()), [false; 4]);
         for group in segment.groups() {
             let (mut length, is_file_counted) = (0, is_counted_file(segment.class(group.start)));
             for doc in group.start + 1..group.end {
@@ -126,8 +128,11 @@ impl<'a> Tallies<'a> {
             if is_file_counted {
                 census.files += 1;
                 census.body_terms += u64::from(length);
-                for (field, lengths) in head_lengths.iter().enumerate() {
-                    let terms = lengths.of(group.start);
+            }
+            for (field, lengths) in head_lengths.iter().enumerate() {
+                let terms = lengths.of(group.start);
+                has_head_terms[field] |= terms > 0;
+                if is_file_counted {
                     census.head_terms[field] += u64::from(terms);
                     census.heads_with[field] += u64::from(terms > 0);
                 }
@@ -143,6 +148,7 @@ impl<'a> Tallies<'a> {
             places: vec![0; segment.documents()],
             lengths,
             head_lengths,
+            has_head_terms,
             reached,
             reached_files,
         })
@@ -216,6 +222,9 @@ impl<'a> Tallies<'a> {
         let mut named = Vec::new();
         let weights = [WEIGHTS.file_title, WEIGHTS.file_tags, WEIGHTS.file_description, WEIGHTS.file_name];
         for (number, (field, bit)) in HEAD_FIELDS.into_iter().enumerate() {
+            if !self.has_head_terms[number] {
+                continue;
+            }
             for (head, group, count) in holders_of(segment, field, terms)? {
                 let length = self.head_lengths[number].of(head) as f32;
                 let norm = norm(length, census.head_terms[number], census.heads_with[number], WEIGHTS.file_b);
