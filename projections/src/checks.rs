@@ -1,4 +1,4 @@
-//! When this device last read each source again and found it unchanged. The log has no event for that.
+//! When this device last read each source. The log has no event for a reading that found no change.
 
 use lore_engine::{SourceId, Timestamp, small_id};
 use rustc_hash::FxHashMap;
@@ -24,9 +24,13 @@ impl Checks {
     }
 
     /// A disk that refuses it is no failure of the sync.
-    pub fn note(disk: &Disk, sources: &[SourceId], now: Timestamp) {
+    pub fn note<'a>(disk: &Disk, sources: impl IntoIterator<Item = &'a SourceId>, now: Timestamp) {
+        let mut sources = sources.into_iter().peekable();
+        if sources.peek().is_none() {
+            return;
+        }
         let Self(mut all) = Self::read(disk);
-        all.extend(sources.iter().map(|source| (small_id(source.as_bytes()), now)));
+        all.extend(sources.map(|source| (small_id(source.as_bytes()), now)));
         if let Ok(bytes) = rmp_serde::to_vec(&all) {
             let _ = disk.write(PATH, &bytes);
         }

@@ -268,3 +268,17 @@ fn an_import_follows_renamed_files_and_takes_no_other_folder_for_its_own() {
     assert_eq!(lore.ok(&["import", "two/docs"])["pages"], 1);
     assert_eq!(said(&lore, &["tug"]), ["The tug is green."]);
 }
+
+#[test]
+fn a_followed_file_that_never_changes_does_not_grow_stale() {
+    let lore = vault();
+    let note = lore.write("notes/heron.md", "# Heron\n\nHerons wade in shallow water.\n");
+    std::fs::File::options().write(true).open(&note).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    lore.ok(&["ingest", "notes", "--apply"]);
+    lore.ok(&["refresh", "--apply"]);
+    // The tests' own clock stands more than 90 days before the real one.
+    let today = |args: &[&str]| Lore::reply(lore.command(args).env_remove("LORE_TEST_TURNS")).json["data"].take();
+    assert_eq!(column(&today(&["audit"])["diagnostics"], "code"), ["stale_source"]);
+    assert_eq!(today(&["refresh", "--apply"])["unchanged"], 1);
+    assert_eq!(today(&["audit"])["diagnostics"], json!([]));
+}

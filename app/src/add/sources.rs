@@ -155,11 +155,11 @@ pub fn sync(context: &Context, id: &str, allow_sensitive: bool) -> Result<Append
     }
     let root = context.find_vault()?;
     let gates = Gates::of(context, &root, allow_sensitive)?;
-    let Some(gathered) = collect::collect_again(source.first(), bound.as_deref(), &gates)? else {
-        return Ok(Appended { reply: unchanged(&source), transaction: None });
+    let synced = match collect::collect_again(source.first(), bound.as_deref(), &gates)? {
+        Some(gathered) => store(&mut Writer::open(context)?, source.id(), gathered, None)?,
+        None => Appended { reply: unchanged(&source), transaction: None },
     };
-    let synced = store(&mut Writer::open(context)?, source.id(), gathered, None)?;
-    Checks::note(&Disk::new(&root), std::slice::from_ref(source.id()), now());
+    Checks::note(&Disk::new(&root), [source.id()], now());
     Ok(synced)
 }
 

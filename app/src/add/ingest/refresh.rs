@@ -118,6 +118,7 @@ impl<'a> Job<'a> {
         // Each file is looked at, since its pages may be of an older text.
         let known = if request.reconvert { Stamps::default() } else { known };
         let mut look = Look::at(&vault, follows, &known)?;
+        look.unchanged.since = known.since;
         look.reaches.extend(forgotten.iter().filter(|_| request.prune).filter_map(Reach::of));
         let given_up = forgotten.iter().map(|follow| follow.place.clone().into()).collect();
         changes.extend(forgotten.into_iter().map(|follow| Follow { is_on: false, ..follow }));

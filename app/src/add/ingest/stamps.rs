@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use lore_engine::log::Cursor;
-use lore_engine::{Result, SourceId, TransactionKind, small_id};
+use lore_engine::{Result, SourceId, Timestamp, TransactionKind, small_id};
+use lore_projections::checks::Checks;
 use lore_projections::disk::Disk;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::add::sightings::Sightings;
+use crate::context::clock::now;
 use crate::vault::Snapshot;
 
 pub(super) const PATH: &str = ".lore/followed/stamps.json";
@@ -25,10 +27,15 @@ pub(super) struct Stamps {
     pub is_settled: bool,
     /// The files that were ingested before anything was followed are followed too.
     pub has_adopted: bool,
+    /// When the oldest of these files was read.
+    pub since: Option<Timestamp>,
     cursor: Cursor,
     /// The sources that were read since these were, each with its file.
     #[serde(skip)]
     pub read: Vec<(PathBuf, SourceId)>,
+    /// Likewise, those that were fetched from an address.
+    #[serde(skip)]
+    pub fetched: Vec<SourceId>,
 }
 
 /// A hash of a file's path, size and times. `None` if it is gone, or so new that a further change might leave them the same.
@@ -51,12 +58,14 @@ pub(super) fn stamp_of(path: &Path) -> Option<u64> {
 }
 
 impl Stamps {
-    /// None count if anything has been taken back or brought back since they were written.
+    /// None count if anything has been taken back or brought back since they were written. They also lapse in half the
+    /// time that makes a source stale, so that a followed file is read again before then.
     pub(super) fn read(vault: &Snapshot) -> Result<Self> {
         use TransactionKind::{Purge, Recover, Restore, Rollback, Undo, Withdraw};
         let stored = vault.disk.read(PATH)?.and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
         let (log, stamps) = (&vault.log, stored.unwrap_or_default());
-        let mut are_valid = log.has_passed(stamps.cursor)?;
+        let oldest = now().days_before(vault.profile().unwrap_or_default().audit.stale_source_after_days.div_ceil(2));
+        let mut are_valid = log.has_passed(stamps.cursor)? && stamps.since >= Some(oldest);
         for index in stamps.cursor.count..log.len() {
             are_valid = are_valid
                 && stamps.count() > 0
@@ -75,8 +84,10 @@ impl Stamps {
     /// They only save time, so a disk that refuses them is no failure.
     pub(super) fn write(self, root: &Path, cursor: Cursor) {
         Sightings::note(root, &self.read);
-        if let Ok(bytes) = serde_json::to_vec(&Self { cursor, ..self }) {
-            let _ = Disk::new(root).write(PATH, &bytes);
+        let (disk, now) = (Disk::new(root), now());
+        Checks::note(&disk, self.read.iter().map(|(_, source)| source).chain(&self.fetched), now);
+        if let Ok(bytes) = serde_json::to_vec(&Self { cursor, since: self.since.or(Some(now)), ..self }) {
+            let _ = disk.write(PATH, &bytes);
         }
     }
 }
