@@ -91,8 +91,8 @@ async function update() {
 /** The vault's state, which differs after any write. It is empty if the server cannot be reached. */
 async function takePulse() {
   try {
-    const { state, root, key, window } = await get("pulse");
-    Object.assign(vault, { root, key, window });
+    const { state, root, key, window, is_windows } = await get("pulse");
+    Object.assign(vault, { root, key, window, isWindows: is_windows });
     showConnection(root);
     return state;
   } catch (error) {

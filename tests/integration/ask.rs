@@ -307,3 +307,13 @@ fn a_correction_holds_for_a_paraphrase_and_after_a_merge() {
     lore.ok(&["wiki", "merge", "pages/retries.md", "pages/releases.md"]);
     check();
 }
+
+#[test]
+fn it_never_denies_an_answer_that_it_goes_on_to_show() {
+    let lore = vault();
+    lore.ok(&["ingest", &lore.write("bread.md", "Loaves bake for 45 minutes.\n"), "--apply"]);
+    let reply = lore.ok(&["ask", "roughly how long should sourdough loaves normally take?"]);
+    assert_eq!(reply["confidence"], "none");
+    assert!(text(&reply["closest"][0]["text"]).contains("45 minutes"), "{reply}");
+    assert_eq!(reply["answer"], "No passage is sure to answer this question.");
+}

@@ -1,5 +1,6 @@
 //! `status` keeps its counts between commands. Whatever happens meanwhile, they are those that the full reports give.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use lore_tests::{Dice, Lore, page_path, text};
@@ -15,6 +16,8 @@ struct Tale {
     lore: Lore,
     dice: Dice,
     sources: Vec<String>,
+    /// The kinds of command that were not refused.
+    done: BTreeSet<String>,
 }
 
 impl Tale {
@@ -55,10 +58,10 @@ impl Tale {
         let (path, other, name) = (self.path(), self.existing(), self.name());
         match self.dice.below(14) {
             0..=2 => self.write_page(&path),
-            3 => _ = self.lore.run(&["wiki", "rename", &existing, &path]),
-            4 => _ = self.lore.run(&["wiki", "merge", &existing, &other]),
-            5 => _ = self.lore.run(&["wiki", "delete", &existing]),
-            6 => _ = self.lore.run(&["undo"]),
+            3 => self.attempt(&["wiki", "rename", &existing, &path]),
+            4 => self.attempt(&["wiki", "merge", &existing, &other]),
+            5 => self.attempt(&["wiki", "delete", &existing]),
+            6 => self.attempt(&["undo"]),
             7 => {
                 let fact = format!("Fact {} is about [[{}]].", self.dice.number(), self.name());
                 self.sources.push(text(&self.lore.ok(&["remember", &fact, "--page", name])["source"]["source_id"]));
@@ -68,8 +71,12 @@ impl Tale {
                 self.sources.push(text(&self.lore.ok(&["source", "add", &note])["source"]["source_id"]));
                 self.dice.one_in(2).then(|| self.lore.run(&["ingest", &note, "--apply"]));
             }
-            9 => _ = self.lore.run(&["source", ["withdraw", "tombstone", "restore"][self.dice.below(3)], &source]),
-            10 => _ = self.lore.run(&["source", "assign", &source, "--project", name]),
+            9 => {
+                let verb = ["withdraw", "tombstone", "restore"][self.dice.below(3)];
+                let verb = if self.done.contains("source withdraw") { verb } else { "withdraw" };
+                self.attempt(&["source", verb, &source])
+            }
+            10 => self.attempt(&["source", "assign", &source, "--project", name]),
             11 => {
                 if fs::remove_file(self.lore.root.join("wiki/picture.png")).is_err() {
                     self.lore.write("vault/wiki/picture.png", [0, 1, 2]);
@@ -80,6 +87,12 @@ impl Tale {
         }
     }
 
+    fn attempt(&mut self, args: &[&str]) {
+        if self.lore.run(args).exit == 0 {
+            self.done.insert(args[..args.len().min(2)].join(" "));
+        }
+    }
+
     fn write_fillers(&mut self) {
         (0..FILLERS).for_each(|n| self.write_page(&page_path(&format!("filler-{n}"))));
     }
@@ -87,8 +100,9 @@ impl Tale {
 
 #[test]
 fn status_gives_the_counts_of_the_full_reports_after_any_change() {
+    let mut done = BTreeSet::new();
     for seed in 0..3 {
-        let mut tale = Tale { lore: vault(), dice: Dice::new(seed), sources: Vec::new() };
+        let mut tale = Tale { lore: vault(), dice: Dice::new(seed), sources: Vec::new(), done };
         tale.write_fillers();
         for step in 0..40 {
             tale.step();
@@ -118,6 +132,10 @@ fn status_gives_the_counts_of_the_full_reports_after_any_change() {
                 assert_eq!(tale.lore.ok(&["status"]), status, "seed {seed}, step {step}");
             }
         }
+        done = tale.done;
+    }
+    for kind in ["wiki rename", "wiki merge", "wiki delete", "undo", "source withdraw", "source assign"] {
+        assert!(done.contains(kind), "no `{kind}` among {done:?}");
     }
 }
 

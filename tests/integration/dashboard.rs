@@ -154,8 +154,13 @@ fn after_a_restart_only_the_last_runs_key_lets_a_page_in_and_only_on_its_port() 
         let proof = lore_engine::sha256(text(&ask("").json()["challenge"]) + key);
         ([ask(key).status, ask(&proof).status], text(&dashboard.get("/view/pulse").json()["key"]))
     };
+    drop(Dashboard::start(&lore, &[]));
     assert_eq!(statuses(Dashboard::start(&lore, &["--port", &port]), &key).0, [401, 200]);
     let (two_runs_later, key) = statuses(Dashboard::start(&lore, &["--port", &port]), &key);
+    let mut with_new_token = lore.command(&["dashboard", "--no-open", "--port", &port]);
+    let (revoked, key) =
+        statuses(Dashboard::of(with_new_token.env("LORE_DASHBOARD_TOKEN", "another-long-token")), &key);
+    assert_eq!(revoked, [401, 401]);
     let _taken = std::net::TcpListener::bind(format!("127.0.0.1:{port}")).unwrap();
     assert_eq!([two_runs_later, statuses(Dashboard::start(&lore, &[]), &key).0], [[401, 401]; 2]);
 }

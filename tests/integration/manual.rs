@@ -190,6 +190,7 @@ fn the_manuals_examples_work_and_its_links_lead_somewhere() {
 #[test]
 fn the_readmes_show_the_answer_that_their_question_gets() {
     let lore = bare();
+    fs::create_dir(lore.home.join("docs")).unwrap();
     mirror(&project().join("docs"), &lore.home.join("docs"));
     lore.ok(&["ingest", "docs", "--apply"]);
     for name in ["README.md", "README.zh-CN.md"] {

@@ -32,7 +32,10 @@ impl Answer {
 impl Dashboard {
     pub fn start(lore: &Lore, flags: &[&str]) -> Self {
         let any_port: &[&str] = if flags.contains(&"--port") { &[] } else { &["--port", "0"] };
-        let mut command = lore.command(&[&["dashboard", "--no-open"], any_port, flags].concat());
+        Self::of(&mut lore.command(&[&["dashboard", "--no-open"], any_port, flags].concat()))
+    }
+
+    pub fn of(command: &mut std::process::Command) -> Self {
         let (mut server, mut line) = (command.stdout(Stdio::piped()).spawn().unwrap(), String::new());
         BufReader::new(server.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let started = serde_json::from_str::<Value>(&line).unwrap()["data"].take();

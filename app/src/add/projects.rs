@@ -42,15 +42,21 @@ pub(crate) fn checked_name(given: &str) -> Result<String> {
     secrets::refuse(&name, "--project", "Choose another name").map(|()| name)
 }
 
-/// By name. Names that differ only in case are one project.
-pub(crate) fn of(log: &VaultLog) -> Result<Vec<Project>> {
+/// `of_sources` has a name for each source. Names that differ only in case are one project, spelled as it first is.
+pub(crate) fn counted_by_name<'a>(of_sources: impl IntoIterator<Item = &'a String>) -> Vec<Project> {
     let mut projects = BTreeMap::new();
-    for (source, name) in log.projects()? {
-        if log.source(&source)?.is_some_and(|source| source.is_active()) {
-            projects.entry(names::fold(&name)).or_insert(Project { name, sources: 0 }).sources += 1;
-        }
+    for name in of_sources {
+        projects.entry(names::fold(name)).or_insert_with(|| Project { name: name.clone(), sources: 0 }).sources += 1;
     }
-    Ok(projects.into_values().collect())
+    projects.into_values().collect()
+}
+
+pub(crate) fn of(log: &VaultLog) -> Result<Vec<Project>> {
+    let mut names = Vec::new();
+    for (source, name) in log.projects()? {
+        names.extend(log.source(&source)?.filter(|source| source.is_active()).map(|_| name));
+    }
+    Ok(counted_by_name(&names))
 }
 
 /// The name of the repository that `folder` is in. A home folder or a vault that is kept in git is no project.

@@ -8,7 +8,7 @@ use lore_projections::files::source_of;
 use lore_projections::reports::{self, Depth, Diagnostic, Severity};
 use serde::Serialize;
 
-use super::sources::command_to_compile;
+use super::remedies::{self, Command, command};
 use super::titles::{self, Titled};
 use super::{FirstOf, FlagView};
 use crate::context::Context;
@@ -25,9 +25,6 @@ enum Urgency {
     Warning,
     Hint,
 }
-
-/// The words after `lore`.
-type Command = Vec<String>;
 
 #[derive(Serialize)]
 pub struct Findings {
@@ -57,10 +54,6 @@ struct FindingView {
     command: Option<Command>,
 }
 
-fn command(words: &[&str]) -> Option<Command> {
-    Some(words.iter().map(|word| word.to_string()).collect())
-}
-
 /// Without `check_quotes` no page or source text is read. With it, this is all of `lore audit`.
 pub fn findings(context: &Context, check_quotes: bool, limit: usize) -> Result<Findings> {
     let vault = if check_quotes { health::open_with_raw_checked(context) } else { Snapshot::open(context) }?;
@@ -84,12 +77,15 @@ pub fn findings(context: &Context, check_quotes: bool, limit: usize) -> Result<F
         groups.push(Group { origin: Urgency::Review, code, command: None, findings });
     }
     for ((origin, code), found) in found {
+        let findings = FirstOf::shown(found, limit, |diagnostic| of_diagnostic(&vault, diagnostic))?;
+        let mut own_commands = findings.items.iter().filter_map(|finding| finding.command.as_ref());
         let command = match code {
-            "broken_link" if !reports::wanted_pages(&survey).is_empty() => command(&["lint", "--fix"]),
-            "stale_source" => command(&["source", "sync", "--all"]),
+            "broken_link" if !reports::wanted_pages(&survey).is_empty() => Some(command(&["lint", "--fix"])),
+            "stale_source" if own_commands.all(remedies::is_a_plain_sync) => {
+                Some(command(&["source", "sync", "--all"]))
+            }
             _ => None,
         };
-        let findings = FirstOf::shown(found, limit, |diagnostic| of_diagnostic(&vault, diagnostic))?;
         groups.push(Group { origin, code: code.into(), command, findings });
     }
     groups.sort_by_key(|group| group.origin);
@@ -99,15 +95,16 @@ pub fn findings(context: &Context, check_quotes: bool, limit: usize) -> Result<F
 
 fn of_flag(vault: &Snapshot, flag: Flag) -> Result<FindingView> {
     let FlagView { path, title, text, block, .. } = FlagView::of(&vault.log, flag)?;
-    let command = command(&["review", "resolve", &path]);
+    let command = Some(command(&["review", "resolve", &path]));
     Ok(FindingView { path, message: text, page: Some(title), block: Some(block), source: None, command })
 }
 
 fn of_diagnostic(vault: &Snapshot, Diagnostic { path, code, message, target, .. }: Diagnostic) -> Result<FindingView> {
     let source = source_of(&path).map(|id| vault.log.source(&SourceId::new(id))).transpose()?.flatten();
     let command = match (code, &source, &target) {
-        ("uncompiled_latest_snapshot", Some(source), _) => command_to_compile(vault, source)?,
-        ("duplicate_title", _, Some(other)) => command(&["wiki", "merge", &path, other]),
+        ("uncompiled_latest_snapshot", Some(source), _) => remedies::to_compile(vault, source)?,
+        ("stale_source", Some(source), _) => Some(remedies::to_freshen(vault, source)?),
+        ("duplicate_title", _, Some(other)) => Some(command(&["wiki", "merge", &path, other])),
         _ => None,
     };
     let source = source.map(|source| titles::of_source(&vault.log, &source)).transpose()?;

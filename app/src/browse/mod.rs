@@ -8,6 +8,7 @@ pub mod overview;
 pub mod pictures;
 pub mod reader;
 mod recalls;
+mod remedies;
 pub mod search;
 pub mod sources;
 pub mod text;

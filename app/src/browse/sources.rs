@@ -9,9 +9,9 @@ use lore_engine::text::names;
 use serde::Serialize;
 
 use super::diffs::{self, DiffLimits, PageDiff};
+use super::remedies;
 use super::titles::{self, Titled};
 use super::{FirstOf, PageName};
-use crate::add::bindings::whereabouts;
 use crate::context::Context;
 use crate::find::sources::{self, SourceHistory};
 use crate::vault::Snapshot;
@@ -81,21 +81,9 @@ pub fn source(context: &Context, id: &str) -> Result<SourceView> {
         history: sources::history_of(&vault.log, &source)?,
         title: titles::of_source(&vault.log, &source)?.0,
         has_text: source.latest().text.is_some(),
-        to_compile: command_to_compile(&vault, &source)?,
+        to_compile: remedies::to_compile(&vault, &source)?,
         pages,
     })
-}
-
-/// `ingest` finishes the job by itself, where this device has the original. Otherwise an agent gets a packet.
-pub(super) fn command_to_compile(vault: &Snapshot, source: &Source) -> Result<Option<Vec<String>>> {
-    let file = whereabouts(vault.device()?, source)?.filter(|path| path.is_file());
-    let input = match &*source.first().kind {
-        "file" => file.map(|path| path.to_string_lossy().into_owned()),
-        "web" => Some(source.first().uri.clone()),
-        _ => None,
-    };
-    let words = input.as_ref().map_or(["compile", "prepare", source.id()], |input| ["ingest", input, "--apply"]);
-    Ok((source.is_active() && source.latest().text.is_some()).then(|| words.map(String::from).into()))
 }
 
 /// The withdrawal is staged and never committed.

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use lore_decide::undo::can_be_undone;
 use lore_engine::provenance::changes_of;
-use lore_engine::state::Entry;
+use lore_engine::state::{Entry, Listing, Source};
+use lore_engine::text::names;
 use lore_engine::{Hash, Result, TransactionKind, VaultLog};
 use serde::Serialize;
 
@@ -24,6 +25,8 @@ pub struct Timeline {
     entries: Vec<TimelineRow>,
     has_more: bool,
     actors: BTreeSet<String>,
+    /// The titles of the page and the source that the filters were taken to mean.
+    about: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -61,20 +64,49 @@ pub struct ChangeView {
     entry: TimelineRow,
 }
 
-/// A source may be given by its title.
+/// A page or a source may be given by a part of its title.
 pub fn timeline(context: &Context, mut request: LogRequest) -> Result<Timeline> {
-    let (vault, limit) = (Snapshot::open(context)?, request.limit);
+    let (vault, limit, mut about) = (Snapshot::open(context)?, request.limit, Vec::new());
     let log = &vault.log;
-    if let Some(source) = request.source.as_deref().map(|name| log.source_called(name)).transpose()?.flatten() {
+    if let Some(page) = request.page.as_deref().map(|name| page_meant(log, name)).transpose()?.flatten() {
+        request.page = Some(page.path);
+        about.push(page.title);
+    }
+    if let Some(source) = request.source.as_deref().map(|name| source_meant(log, name)).transpose()?.flatten() {
         request.source = Some(source.id().to_string());
+        about.push(titles::of_source(log, &source)?.0);
     }
     let entries = history::entries(&vault, request, limit + 1)?;
     let row = |entry: &history::LogEntry| TimelineRow::of(log, log.entry(entry.id)?);
     Ok(Timeline {
+        about,
         has_more: entries.len() > limit,
         entries: entries.iter().take(limit).map(row).collect::<Result<_>>()?,
         actors: log.entries(ENTRIES_FOR_ACTORS)?.into_iter().map(|entry| entry.actor).collect(),
     })
+}
+
+fn page_meant(log: &VaultLog, name: &str) -> Result<Option<Listing>> {
+    // A page that is gone can be named by its path.
+    if names::is_markdown(name) {
+        return log.listing_at(name);
+    }
+    match log.page_called(name)? {
+        Some(path) => log.listing_at(&path),
+        None => Ok(shortest_with(name, log.listings()?, |page| &page.title)),
+    }
+}
+
+fn source_meant(log: &VaultLog, name: &str) -> Result<Option<Source>> {
+    match log.find_source(name).ok().map_or_else(|| log.source_called(name), |source| Ok(Some(source)))? {
+        None => Ok(shortest_with(name, log.sources()?, |source| &source.name)),
+        named => Ok(named),
+    }
+}
+
+fn shortest_with<T>(part: &str, all: Vec<T>, title: impl Fn(&T) -> &String) -> Option<T> {
+    let part = names::fold(part);
+    all.into_iter().filter(|item| names::fold(title(item)).contains(&part)).min_by_key(|item| title(item).len())
 }
 
 /// With `page`, that page's diff comes first.

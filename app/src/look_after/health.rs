@@ -9,7 +9,7 @@ use lore_projections::files::Difference;
 use lore_projections::reports::{self, Audit, Depth, Diagnostic, Growth, Inspection, Problems, Survey, Validation};
 use serde::Serialize;
 
-use crate::add::projects::Project;
+use crate::add::projects::{self, Project};
 use crate::context::Context;
 use crate::context::clock::now;
 use crate::find::embed::{self, MeaningStatus};
@@ -142,8 +142,8 @@ pub fn status(context: &Context) -> Result<Status> {
 pub(crate) fn status_of(vault: &Snapshot) -> Result<Status> {
     let (nothing, open_runs) = (Survey::default(), open_runs(vault)?);
     let inspection = inspection(vault, &nothing);
-    let totals =
-        vault.census(&inspection)?.totals(&inspection, &met_on_the_way(vault), &open_runs, vault.page_bytes()?)?;
+    let census = vault.census(&inspection)?;
+    let totals = census.totals(&inspection, &met_on_the_way(vault), &open_runs, vault.page_bytes()?)?;
     let Problems { validation_errors, validation_warnings, errors, warnings } = totals.problems;
     Ok(Status {
         root: vault.root(),
@@ -164,7 +164,7 @@ pub(crate) fn status_of(vault: &Snapshot) -> Result<Status> {
         },
         growth: totals.growth,
         review: provenance::all_flags(&vault.log)?.len(),
-        projects: totals.projects.into_iter().map(|(name, sources)| Project { name, sources }).collect(),
+        projects: projects::counted_by_name(census.projects()),
         meaning: embed::status(vault)?,
     })
 }

@@ -8,7 +8,7 @@ const STOPPED = "The dashboard has stopped. Run `lore dashboard` again, and this
 const UNKNOWN = "Another dashboard has this address now. Open the address that `lore dashboard` printed, and this page will go on too.";
 
 /** What the server has said of itself, and how the last requests went. */
-export const vault = { root: "", key: "", window: 30, isReached: true, hasFailed: false };
+export const vault = { root: "", key: "", window: 30, isWindows: false, isReached: true, hasFailed: false };
 
 /** @param {string} message */
 function unreachable(message) {

@@ -90,7 +90,9 @@ export function meter(part, whole, label) {
 
 /** @param {string} word */
 function quoted(word) {
-  return /^[\p{L}\p{N}_./:=@-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  if (/^[\p{L}\p{N}_./:=-]+$/u.test(word)) return word;
+  // PowerShell takes each of these marks for a quote, and wants it doubled.
+  return `'${vault.isWindows ? word.replace(/['‘’‚‛]/g, "$&$&") : word.replaceAll("'", "'\\''")}'`;
 }
 
 /** A `lore` command to copy. The copy names the vault, so that it works from any folder. @param {string[]} words */

@@ -48,7 +48,7 @@ export type Markup = string | {
 };
 
 export interface Replies {
-  pulse: { root: string; state: string; key: string; window: number };
+  pulse: { is_windows: boolean; root: string; state: string; key: string; window: number };
   overview: {
     status: {
       sources: number;
@@ -91,7 +91,7 @@ export interface Replies {
   };
   quote: SourceText;
   text: SourceText;
-  history: { entries: Entry[]; has_more: boolean; actors: string[] };
+  history: { about: string[]; entries: Entry[]; has_more: boolean; actors: string[] };
   change: { entry: Entry; sources: FirstOf<Titled>; diffs: FirstOf<PageDiff>; can_be_undone: boolean };
   sources: FirstOf<{ source_id: string; title: string; kind: string; state: string; snapshots: number; updated_at: string }>;
   source: {

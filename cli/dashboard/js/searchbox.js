@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 import { failure } from "./parts.js";
 import { current, remember } from "./route.js";
 
-const TYPING_PAUSE_MS = 120;
+export const TYPING_PAUSE_MS = 120;
 
 /**
  * Enter and the arrows go to the results' links of the class `result`.

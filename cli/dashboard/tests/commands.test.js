@@ -1,7 +1,7 @@
 // Each command that the page offers is copied and run, and must do what it is offered for.
 
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { HERONS, birds, vault } from "./harness.js";
@@ -27,6 +27,30 @@ test("each finding's command clears it", async (context) => {
   await sees("#warning-uncompiled_latest_snapshot h2", "snapshot 1");
   await run("#warning-uncompiled_latest_snapshot", "herons.md");
   await loses("#warning-uncompiled_latest_snapshot");
+});
+
+test("a stale source whose file is gone, or that holds a secret, gets a command of its own", async (context) => {
+  const { home, longAgo, write, open } = vault(context);
+  write("gone.md", "# Moas\n\nMoas were tall.\n");
+  write("keys.md", `# Keys\n\nKeys are changed every spring.\n\nThe old key was AKIA${"Q7ZK".repeat(4)}.\n`);
+  longAgo("source", "add", "gone.md");
+  longAgo("source", "add", "keys.md", "--allow-sensitive");
+  write("dodos.md", "# Dodos\n\nDodos could not fly.\n");
+  longAgo("source", "add", "dodos.md");
+  rmSync(join(home, "gone.md"));
+  const { page, visit, run, sees, loses } = await open();
+  await visit("health");
+  await sees("#warning-stale_source h2", "Stale source 3");
+  assert.equal(await page.locator(".command", { hasText: "sync --all" }).count(), 0);
+  for (const [command, left] of [["tombstone", 2], ["--allow-sensitive", 1]]) {
+    await run("#warning-stale_source", String(command));
+    await sees("#warning-stale_source h2", `Stale source ${left}`);
+  }
+  await run("#warning-stale_source li", "source sync");
+  await loses("#warning-stale_source");
+  await sees("#warning-uncompiled_latest_snapshot h2", "snapshot 2");
+  await run("#warning-uncompiled_latest_snapshot", "keys.md");
+  await sees("#warning-uncompiled_latest_snapshot h2", "snapshot 1");
 });
 
 test("the commands of the inbox, a source and the history work", async (context) => {

@@ -92,10 +92,24 @@ test("a stopped server is a plain message, and the page goes on once it is back"
 
   // A server that does not know the page's key lets it in no more than any stranger.
   await stop();
-  rmSync(join(home, "vault/.lore/dashboard"));
+  rmSync(join(home, "vault/.lore/dashboard"), { recursive: true });
   await start();
   await sees("#connection", "Open the address that lore dashboard printed");
   assert.ok(faults.splice(0).every((fault) => fault.startsWith("Failed to load resource")));
   await visit("overview");
   faults.splice(0);
+});
+
+test("history's filters take part of a title, and leave the focus and the way back alone", async (context) => {
+  const { page, visit, sees } = await birds(context).open();
+  await visit("overview");
+  await page.getByRole("link", { name: "History" }).click();
+  await page.locator("#page").pressSequentially("field g");
+  await page.keyboard.press("Tab");
+  await sees(".meta", "Only what concerns Field guide");
+  assert.equal(await page.locator("#source:focus").count(), 1);
+  await page.keyboard.type("her");
+  await page.goBack();
+  await sees("nav a[aria-current]", "Overview");
+  assert.match(page.url(), /#\/overview$/);
 });

@@ -29,6 +29,8 @@ struct Pulse<'a> {
     window: u32,
     /// With it the page can go on after a restart.
     key: &'a str,
+    /// Commands are then quoted for PowerShell.
+    is_windows: bool,
 }
 
 struct Parameters(HashMap<String, String>);
@@ -81,7 +83,10 @@ fn route(context: &Context, path: &str, given: &Parameters, days: Days, key: &st
             Some(path) => ok(wiki::show(context, path, None)?),
             None => refused(StatusCode::BAD_REQUEST, "missing_path"),
         },
-        "/view/pulse" => view(context, Pulse { of_vault: browse::pulse(context)?, window: days.window, key }),
+        "/view/pulse" => view(
+            context,
+            Pulse { of_vault: browse::pulse(context)?, window: days.window, key, is_windows: cfg!(windows) },
+        ),
         "/view/overview" => {
             let since = Timestamp(given.get("since").and_then(|time| time.parse().ok()).unwrap_or_default());
             view(context, overview::overview(context, OverviewRequest { since, cold_after_days: cold, limit })?)

@@ -48,7 +48,8 @@ impl Token {
     pub(super) fn new(context: &Context, root: &Path, port: u16) -> Result<Self> {
         let secret = context.dashboard_token.clone().map_or_else(fresh, Ok)?;
         let cookie = format!("lore_{port}={}", Hash::of(&secret));
-        Ok(Self { secret, cookie, for_launch: Mutex::default(), resumption: Resumption::begin(root, port)? })
+        let resumption = Resumption::begin(root, port, context.dashboard_token.as_deref())?;
+        Ok(Self { secret, cookie, for_launch: Mutex::default(), resumption })
     }
 
     pub(super) fn url(&self, origin: &str) -> String {

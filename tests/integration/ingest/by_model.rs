@@ -110,10 +110,11 @@ fn a_bad_reply_goes_back_once_and_a_file_that_still_fails_writes_nothing() {
         shared_pages(&lore),
         ["entities/false", "entities/long", "entities/loose", "entities/torn", "entities/wrong"]
     );
-    // A prompt that was cut off may also be sent again with more room.
+    // A prompt that was cut off is also sent again with more room. How often depends on which call grew it first.
     let prompts: std::collections::HashSet<_> = server.requests().iter().map(|request| request.text()).collect();
     assert_eq!((lore.ok(&["status"])["sources"].take(), prompts.len()), (json!(5), 16));
-    assert!((17..=18).contains(&server.requests().len()));
+    let repeats = server.requests().len() - prompts.len();
+    assert!((1..=6).contains(&repeats), "{repeats}");
     assert!(
         server.requests().iter().any(|request| request
             .turns()

@@ -6,46 +6,26 @@ mod elements;
 mod links;
 mod properties;
 pub(super) mod tags;
+mod words;
 
 use std::collections::HashMap;
 
 use lore_engine::events::{Block, BlockId, Evidence, Revision};
+use lore_engine::page::FrontMatter;
 use lore_engine::page::markdown::nodes::NodeValue;
 use lore_engine::page::markdown::{self, Arena, Node};
-use lore_engine::page::{Fences, FrontMatter};
 use lore_engine::text::{Lines, Locator};
 use lore_engine::{Result, VaultLog};
 use lore_projections::links::Follower;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub(super) use self::words::{lines_as_words, words};
 use super::block_name;
 use crate::vault::Snapshot;
 
 /// Below this depth a node is only its words, so that no page can exhaust a stack.
 const MAX_DEPTH: usize = 40;
-
-/// What some Markdown says, on one line. A table's row is read alone, so its bars are only gaps.
-pub(super) fn words(text: &str) -> String {
-    let words = markdown::plain_text(markdown::parse_for_display(&Arena::new(), text.trim_start()));
-    // Code and HTML have no words but their own.
-    let words = if words.is_empty() { text.trim() } else { &words };
-    words.trim_matches(['|', ' ']).replace(" | ", " · ")
-}
-
-/// What a passage says, line by line. Code stays as it is.
-pub(super) fn lines_as_words(text: &str) -> String {
-    let mut fences = Fences::default();
-    let is_a_rule = |line: &str| line.contains("--") && line.chars().all(|c| "|-: ".contains(c));
-    let lines = text.lines().filter_map(|line| {
-        let was_open = fences.is_open();
-        match fences.is_code(line) {
-            true => (was_open && fences.is_open()).then(|| line.to_owned()),
-            false => (!is_a_rule(line) && !line.trim_matches(['>', ' ']).is_empty()).then(|| words(line)),
-        }
-    });
-    Vec::from_iter(lines).join("\n")
-}
 
 #[derive(Serialize)]
 pub(super) struct Rendered {

@@ -158,7 +158,8 @@ pub fn ask(context: &Context, request: &AskRequest) -> Result<Appended<Answer>> 
                 closest.clear();
                 cited.answer
             }
-            true if confidence == Confidence::None || model.is_some() => NOTHING_RELEVANT.into(),
+            // Shared words cannot show that a passage is no answer. A model that has read it can.
+            true if closest.is_empty() || (model.is_some() && !passages.is_empty()) => NOTHING_RELEVANT.into(),
             true => NOT_SURE.into(),
         };
         closest.extend(lessons);

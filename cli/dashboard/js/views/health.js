@@ -10,7 +10,7 @@ import { REASONS } from "./evidence.js";
 /** What each group's command does. @type {Record<string, string>} */
 const REMEDIES = {
   broken_link: "Mend the links, or make a placeholder for each page that is missing:",
-  stale_source: "Read them again. One that has not changed counts as fresh:",
+  stale_source: "sync reads a source again, and one that has not changed counts as fresh. Where the original is gone, tombstone takes the source out of searches, and leaves its pages.",
   uncompiled_latest_snapshot: "ingest writes a source's pages. compile prepare only gives your agent the packet to write them from.",
   duplicate_title: "Each command moves a page's text into the other page.",
 };

@@ -5,19 +5,22 @@ import { get } from "../api.js";
 import { diffList } from "../diff.js";
 import { fill, h } from "../dom.js";
 import { badge, command, counted, failure, more, note, sourceLink, when } from "../parts.js";
-import { address, amended } from "../route.js";
+import { address, amended, current, remember } from "../route.js";
+import { TYPING_PAUSE_MS } from "../searchbox.js";
 
-/** @param {Query} query @param {string[]} actors */
-function filters(query, actors) {
+/** @param {Query} query @param {string[]} actors @param {() => void} changed */
+function filters(query, actors, changed) {
   const page = h("input", { id: "page", placeholder: "Page: a path or a title", "aria-label": "Page", value: query.page });
   const source = h("input", { id: "source", placeholder: "Source: a file's name or an id", "aria-label": "Source", value: query.source });
   const names = new Set([...actors, ...(query.actor ? [query.actor] : [])]);
   const actor = h("select", { id: "actor", "aria-label": "Actor" }, h("option", { value: "" }, "Every actor"),
     [...names].map((name) => h("option", { value: name, selected: name === query.actor && "" }, name)));
-  const bar = h("div", { class: "filters" }, page, source, actor,
-    (query.page || query.source || query.actor) && h("a", { href: address("history") }, "Clear"));
-  bar.addEventListener("change", () => {
-    location.hash = address("history", { page: page.value.trim(), source: source.value.trim(), actor: actor.value });
+  const bar = h("div", { class: "filters" }, page, source, actor);
+  let timer = 0;
+  bar.addEventListener("input", () => {
+    remember({ page: page.value.trim(), source: source.value.trim(), actor: actor.value, id: undefined, limit: undefined });
+    clearTimeout(timer);
+    timer = window.setTimeout(() => bar.isConnected && changed(), TYPING_PAUSE_MS);
   });
   return bar;
 }
@@ -46,9 +49,10 @@ async function entries(query) {
   const { page, source, actor, limit, id } = query;
   const [timeline, details] = await Promise.all([get("history", { page, source, actor, limit }).catch(failure), id && change(id, query).catch(failure)]);
   if (timeline instanceof Element) return { actors: [], list: timeline };
-  const { entries, actors, has_more } = timeline;
+  const { entries, actors, has_more, about } = timeline;
   const opened = id ? entries.find((entry) => entry.id.startsWith(id)) : undefined;
   const list = [
+    (page || source || actor) && h("p", { class: "meta" }, about.length > 0 && h("span", {}, `Only what concerns ${about.join(" and ")}`), h("a", { href: address("history") }, "Clear")),
     details && !opened && h("div", { class: "card" }, details),
     entries.length > 0
       ? h("ol", { class: "timeline" }, entries.map((entry) => item(entry, entry === opened && (details || false))))
@@ -62,6 +66,11 @@ async function entries(query) {
 export async function history(query) {
   const { actors, list } = await entries(query);
   const listed = h("div", {}, list);
-  const update = () => entries(query).then((now) => () => void fill(listed, now.list));
-  return { title: "History", content: h("div", { class: "narrow" }, h("h1", {}, "History"), filters(query, actors), listed), update };
+  /** Returns what draws the list, unless the filters have changed by then. */
+  async function update() {
+    const [asked, now] = [location.hash, await entries(current().query)];
+    return () => void (asked === location.hash && fill(listed, now.list));
+  }
+  const bar = filters(query, actors, async () => (await update())());
+  return { title: "History", content: h("div", { class: "narrow" }, h("h1", {}, "History"), bar, listed), update };
 }

@@ -49,8 +49,8 @@ function use({ recalls: { hot, recent }, cold, cold_after_days, is_tracking }, q
       note(`Nothing was recalled in the last ${counted(days, "day")}.`))),
     card(["Cold ", h("small", {}, `neither written nor recalled in ${counted(cold_after_days, "day")}`)], listed(cold, query, "unused",
       ([page, last]) => [pageLink(page), last ? when(last) : "never recalled"], note("No page has gone cold."))),
-    card("Recent queries", listed(recent, query, "recent",
-      ({ time, question, pages, sources }) => [[question ?? "A question whose words are not kept", note(`${counted(pages, "page")}, ${counted(sources, "source")}`)], when(time)],
+    card(["Recent queries ", recent.items.some(({ question }) => !question) && h("small", {}, "words are kept only with usage.store_question_text")], listed(recent, query, "recent",
+      ({ time, question, pages, sources }) => [[question ?? "A question", note(`${counted(pages, "page")}, ${counted(sources, "source")}`)], when(time)],
       note(is_tracking ? "Each question that you or an agent ask from outside this page is counted here." : "Tracking is off in schema/profile.yaml."))),
   ];
 }

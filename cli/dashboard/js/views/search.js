@@ -10,12 +10,13 @@ import { searchBox } from "../searchbox.js";
 
 /** An address has room for this many words to mark. */
 const MAX_MARKS = 12;
+const SHOWN_LINES = 6;
 /** @type {Record<string, string>} */
 const CONFIDENCE = {
   high: "One has all that the question asks about.",
   medium: "One has much of what the question asks about.",
   low: "These are only the closest, and may not answer it.",
-  none: "Nothing here answers it.",
+  none: "None has much of what the question asks about.",
 };
 
 /** Where a passage opens, on its page and in its source. @param {Openings} openings */
@@ -25,6 +26,15 @@ function addresses({ on_page, in_source, is_of_source, marks }) {
     page: on_page && address("reader", { path: on_page.path, block: on_page.block ?? undefined, mark }),
     source: in_source && address("sources", { id: in_source.source, snapshot: in_source.snapshot, locator: in_source.locator, mark: is_of_source ? mark : undefined }),
   };
+}
+
+/** A long passage is shown from just above the line that has the most of `marks`. @param {string} words @param {string[]} marks */
+function aroundItsMatch(words, marks) {
+  const lines = words.split("\n");
+  const counts = lines.map((line) => marks.filter((mark) => line.includes(mark)).length);
+  const first = lines.length > SHOWN_LINES ? Math.max(counts.indexOf(Math.max(...counts)) - 1, 0) : 0;
+  const end = first + SHOWN_LINES;
+  return `${first > 0 ? "… " : ""}${lines.slice(first, end).join("\n")}${end < lines.length ? " …" : ""}`;
 }
 
 /** @param {Place} place */
@@ -37,7 +47,7 @@ function passageItem(passage) {
   const [{ page, source }, { heading, words, marks, time, project, state, on_page, is_of_source }] = [addresses(passage), passage];
   return h("li", { lang: languageOf(words) },
     h("a", { class: "result", href: (is_of_source ? source : page) ?? source }, heading || passage.file),
-    h("p", { class: "passage" }, withMarks(words, marks)),
+    h("p", { class: "passage" }, withMarks(aroundItsMatch(words, marks), marks)),
     h("p", { class: "meta" }, h("a", { href: source ?? page }, placeName(passage)), day(time), project && badge(project, "project"), state && badge(state),
       is_of_source && on_page && h("a", { href: page }, `On the page ${on_page.title}`)));
 }
@@ -46,7 +56,7 @@ function passageItem(passage) {
 function answerCard({ passages, confidence, omitted, budget }) {
   const further = h("a", { class: "button", href: amended({ budget: String(budget * 3) }), "data-stay": "" }, "Show more");
   return h("section", { id: "answer", class: "card" },
-    h("h2", {}, "Passages ", badge(`${confidence} confidence`, confidence), h("small", {}, CONFIDENCE[confidence])),
+    h("h2", {}, "Passages ", badge(`${confidence.replace("none", "no")} confidence`, confidence), h("small", {}, CONFIDENCE[confidence])),
     passages.length > 0 && h("ul", { class: "passages" }, passages.map(passageItem)),
     omitted > 0 && h("p", { class: "note cut" }, `${counted(omitted, "weaker match", "weaker matches")} left out. `, further));
 }
@@ -93,6 +103,7 @@ export async function search() {
     const cards = answer ? [answerCard(answer), pages] : [pages];
     return h("div", { class: "stack" },
       tag && h("p", { class: "meta" }, h("span", {}, `Only what is tagged #${tag}`), h("a", { href: amended({ tag: undefined }) }, "Show all")),
+      project && note(`Only what belongs to ${project}, or to no project.`),
       namesAPage(q, found) ? cards.toReversed() : cards);
   }
 

@@ -5,13 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use lore_engine::Result;
 use lore_engine::events::PageId;
 use lore_engine::state::device::DeviceRun;
-use lore_engine::text::names;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Census;
 use crate::reports::growth::{Growth, growth};
-use crate::reports::rules::{self, Reach, Reporter, Staleness};
+use crate::reports::rules::{self, Reach, Reporter};
 use crate::reports::{Diagnostic, Inspection, Severity, Survey};
 
 /// Those of `audit` include those of `validate`.
@@ -50,8 +49,6 @@ pub struct Totals {
     pub latest_snapshots_compiled: usize,
     pub problems: Problems,
     pub growth: Growth,
-    /// Each project's name and how many active sources it has. Names that differ only in case are one project.
-    pub projects: Vec<(String, usize)>,
 }
 
 impl Census {
@@ -84,7 +81,6 @@ impl Census {
             latest_snapshots_compiled: self.sources.iter().filter(|row| row.is_compiled).count(),
             problems,
             growth: growth(self.pages.iter().map(|row| &row.kind), links, active_sources, bytes),
-            projects: self.projects(),
         })
     }
 
@@ -106,26 +102,15 @@ impl Census {
 
     /// One for each source that is stale, and one for each that waits to be compiled.
     fn neglected_sources(&self, vault: &Inspection) -> usize {
-        let (staleness, sources) = (Staleness::in_vault(vault), self.sources.iter());
-        let stale = sources.clone().filter(|row| staleness.holds(&row.id, row.ages_from));
+        let (is_stale, sources) = (rules::staleness(vault), self.sources.iter());
+        let stale = sources.clone().filter(|row| is_stale(&row.id, row.ages_from));
         let is_checked = vault.settings.check_uncompiled_latest_snapshots;
         stale.count() + sources.filter(|row| is_checked && row.is_kept_up && !row.is_compiled).count()
     }
 
-    /// A project is spelled as its source with the lowest id spells it.
-    fn projects(&self) -> Vec<(String, usize)> {
-        let mut spellings = BTreeMap::new();
-        for row in self.sources.iter().filter(|row| row.is_active) {
-            if let Some(name) = &row.project {
-                let (lowest, count) = spellings.entry(name).or_insert((&row.id, 0));
-                (*lowest, *count) = (Ord::min(*lowest, &row.id), *count + 1);
-            }
-        }
-        let mut projects = BTreeMap::new();
-        for (name, (lowest, count)) in spellings {
-            let (first, sources) = projects.entry(names::fold(name)).or_insert(((lowest, name), 0));
-            (*first, *sources) = (Ord::min(*first, (lowest, name)), *sources + count);
-        }
-        projects.into_values().map(|((_, name), sources)| (name.clone(), sources)).collect()
+    /// The project of each active source that has one, in the order of their ids.
+    pub fn projects(&self) -> impl Iterator<Item = &String> {
+        let active = self.sources.iter().filter(|row| row.is_active);
+        BTreeMap::from_iter(active.filter_map(|row| Some((&row.id, row.project.as_ref()?)))).into_values()
     }
 }

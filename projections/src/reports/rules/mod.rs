@@ -14,50 +14,49 @@ use evidence::{Flaw, flawed};
 pub(super) use links::is_orphan;
 use lore_engine::state::device::DeviceRun;
 use lore_engine::{Result, Timestamp, VaultLog, profile};
-pub(super) use upkeep::{Staleness, ages_from, is_kept_up};
+pub(super) use upkeep::{ages_from, is_kept_up, staleness};
 
-use self::Reach::{Everything, Twins, Vault};
+use self::Reach::{Everything, Page, Twins, Vault};
 use self::Reporter::{Audit, Lint, Validate};
 use super::Severity::{self, Error, Warning};
 use super::{Depth, Diagnostic, Survey, Surveyed};
 use crate::disk::Disk;
 
 const RULES: &[Rule] = &[
-    rule("missing_path", Error, &[Validate], form::missing_settings).of(Vault),
-    rule("invalid_yaml", Error, &[Validate], form::invalid_yaml).of(Vault),
-    rule("invalid_json_schema", Error, &[Validate], form::invalid_json).of(Vault),
-    rule("invalid_frontmatter", Warning, &[Validate], form::invalid_front_matter),
-    rule("missing_frontmatter", Warning, &[Validate], form::missing_front_matter),
-    rule("invalid_concept", Warning, &[Validate], form::missing_type),
-    rule("broken_link", Warning, &[Validate, Lint], links::broken).when(|on| on.check_broken_links),
-    rule("orphan_page", Warning, &[Audit, Lint], links::orphans).of(Everything).when(|on| on.check_orphan_pages),
-    rule("no_backlinks", Warning, &[Lint], links::without_backlinks).of(Everything).when(|on| on.check_orphan_pages),
-    rule("superseded_target_missing", Warning, &[Audit], links::missing_successors),
-    rule("supersedes_target_missing", Warning, &[Audit], links::missing_predecessors),
-    rule("duplicate_concept_id", Warning, &[Audit], duplicates::ids).of(Twins),
-    rule("duplicate_merge_key", Warning, &[Audit], duplicates::merge_keys).of(Twins),
-    rule("duplicate_page_content", Warning, &[Audit], duplicates::bodies).of(Twins).when(|on| on.check_duplicate_pages),
-    rule("duplicate_title", Warning, &[Audit, Lint], duplicates::titles)
-        .of(Twins)
+    rule("missing_path", Error, &[Validate], Vault, form::missing_settings),
+    rule("invalid_yaml", Error, &[Validate], Vault, form::invalid_yaml),
+    rule("invalid_json_schema", Error, &[Validate], Vault, form::invalid_json),
+    rule("invalid_frontmatter", Warning, &[Validate], Page, form::invalid_front_matter),
+    rule("missing_frontmatter", Warning, &[Validate], Page, form::missing_front_matter),
+    rule("invalid_concept", Warning, &[Validate], Page, form::missing_type),
+    rule("broken_link", Warning, &[Validate, Lint], Page, links::broken).when(|on| on.check_broken_links),
+    rule("orphan_page", Warning, &[Audit, Lint], Everything, links::orphans).when(|on| on.check_orphan_pages),
+    rule("no_backlinks", Warning, &[Lint], Everything, links::without_backlinks).when(|on| on.check_orphan_pages),
+    rule("superseded_target_missing", Warning, &[Audit], Page, links::missing_successors),
+    rule("supersedes_target_missing", Warning, &[Audit], Page, links::missing_predecessors),
+    rule("duplicate_concept_id", Warning, &[Audit], Twins, duplicates::ids),
+    rule("duplicate_merge_key", Warning, &[Audit], Twins, duplicates::merge_keys),
+    rule("duplicate_page_content", Warning, &[Audit], Twins, duplicates::bodies).when(|on| on.check_duplicate_pages),
+    rule("duplicate_title", Warning, &[Audit, Lint], Twins, duplicates::titles)
         .when(|on| on.check_duplicate_pages)
         .in_lint_as("likely_duplicate"),
-    rule("missing_evidence", Warning, &[Audit], evidence::missing).when(|on| on.require_evidence_for_active_pages),
-    rule("evidence_source_missing", Error, &[Audit], |vault| flawed(vault, Flaw::SourceMissing)),
-    rule("evidence_snapshot_missing", Error, &[Audit], |vault| flawed(vault, Flaw::SnapshotMissing)),
-    rule("evidence_locator_invalid", Error, &[Audit], |vault| flawed(vault, Flaw::BadLocator)),
-    rule("evidence_checksum_mismatch", Error, &[Audit], |vault| flawed(vault, Flaw::BadHash)),
-    rule("evidence_undone", Warning, &[Audit], |vault| flawed(vault, Flaw::Undone)),
-    rule("evidence_not_imported", Warning, &[Audit], |vault| flawed(vault, Flaw::NotImported)),
-    rule("evidence_not_latest", Warning, &[Audit], |vault| flawed(vault, Flaw::NotLatest)),
-    rule("evidence_source_tombstoned", Warning, &[Audit], |vault| flawed(vault, Flaw::Tombstoned)),
-    rule("evidence_purged", Warning, &[Audit], |vault| flawed(vault, Flaw::Purged)),
-    rule("quotation_altered", Warning, &[Audit], quotations::altered),
-    rule("uncompiled_latest_snapshot", Warning, &[Audit], upkeep::uncompiled_sources)
-        .of(Everything)
+    rule("missing_evidence", Warning, &[Audit], Page, evidence::missing)
+        .when(|on| on.require_evidence_for_active_pages),
+    rule("evidence_source_missing", Error, &[Audit], Page, |vault| flawed(vault, Flaw::SourceMissing)),
+    rule("evidence_snapshot_missing", Error, &[Audit], Page, |vault| flawed(vault, Flaw::SnapshotMissing)),
+    rule("evidence_locator_invalid", Error, &[Audit], Page, |vault| flawed(vault, Flaw::BadLocator)),
+    rule("evidence_checksum_mismatch", Error, &[Audit], Page, |vault| flawed(vault, Flaw::BadHash)),
+    rule("evidence_undone", Warning, &[Audit], Page, |vault| flawed(vault, Flaw::Undone)),
+    rule("evidence_not_imported", Warning, &[Audit], Page, |vault| flawed(vault, Flaw::NotImported)),
+    rule("evidence_not_latest", Warning, &[Audit], Page, |vault| flawed(vault, Flaw::NotLatest)),
+    rule("evidence_source_tombstoned", Warning, &[Audit], Page, |vault| flawed(vault, Flaw::Tombstoned)),
+    rule("evidence_purged", Warning, &[Audit], Page, |vault| flawed(vault, Flaw::Purged)),
+    rule("quotation_altered", Warning, &[Audit], Page, quotations::altered),
+    rule("uncompiled_latest_snapshot", Warning, &[Audit], Everything, upkeep::uncompiled_sources)
         .when(|on| on.check_uncompiled_latest_snapshots),
-    rule("stale_source", Warning, &[Audit], upkeep::stale_sources).of(Everything),
-    rule("incomplete_compile_run", Warning, &[Audit], upkeep::stale_runs).of(Vault),
-    rule("stale_page", Warning, &[Lint], upkeep::stale_pages),
+    rule("stale_source", Warning, &[Audit], Everything, upkeep::stale_sources),
+    rule("incomplete_compile_run", Warning, &[Audit], Vault, upkeep::stale_runs),
+    rule("stale_page", Warning, &[Lint], Page, upkeep::stale_pages),
 ];
 
 /// `audit` includes the report of `validate`, and `status` gives the totals of both.
@@ -77,7 +76,7 @@ pub(super) enum Reach {
     Twins,
     /// No page and no source.
     Vault,
-    /// Every page or every source. A census counts these problems from its rows.
+    /// Every page or every source. `census/totals.rs` must count these problems from its rows.
     Everything,
 }
 
@@ -93,18 +92,20 @@ struct Rule {
     check: Check,
 }
 
-const fn rule(code: &'static str, severity: Severity, reports: &'static [Reporter], check: Check) -> Rule {
-    Rule { code, lint_code: code, severity, reports, reach: Reach::Page, is_on: |_| true, check }
+const fn rule(
+    code: &'static str,
+    severity: Severity,
+    reports: &'static [Reporter],
+    reach: Reach,
+    check: Check,
+) -> Rule {
+    Rule { code, lint_code: code, severity, reports, reach, is_on: |_| true, check }
 }
 
 impl Rule {
     /// Names the setting that turns the rule off, in every report.
     const fn when(self, is_on: fn(&profile::AuditSettings) -> bool) -> Self {
         Self { is_on, ..self }
-    }
-
-    const fn of(self, reach: Reach) -> Self {
-        Self { reach, ..self }
     }
 
     const fn in_lint_as(self, lint_code: &'static str) -> Self {

@@ -3,7 +3,7 @@
 use lore_engine::events::{BlockKind, Evidence, Ground, by_block};
 use lore_engine::page::markdown::{self, Arena};
 use lore_engine::page::{Document, Piece, citations, prose};
-use lore_engine::text::{Lines, find_whole, one_line, quote_at, shorten};
+use lore_engine::text::{Lines, one_line, quote_at, shorten};
 use lore_engine::{Result, VaultLog};
 
 use super::{Inspection, Problem};
@@ -53,24 +53,62 @@ fn lines_of<'a>(log: &VaultLog, evidence: impl Iterator<Item = &'a Evidence>) ->
     Ok(lines)
 }
 
-/// Markup may differ, and an ellipsis may stand for words that are left out.
+/// Markup may differ, and an ellipsis may stand for words that are left out. Code must be the same but for its spaces.
 fn is_said_by(quotation: &str, cited: &str) -> bool {
-    let is_fence =
-        |line: &&str| ["```", "~~~"].iter().any(|fence| line.trim_start_matches(['>', ' ']).starts_with(fence));
-    let plain = |text: &str| markdown::plain_text(markdown::parse(&Arena::new(), text));
-    let holds = |text: &str, quotation: &str| {
-        let (text, quotation) = (bare_words(text), quotation.replace("...", "…"));
-        quotation.split('…').map(bare_words).all(|part| part.is_empty() || find_whole(&text, &part).is_some())
+    let is_fence = |line: &&str| line.starts_with("```") || line.starts_with("~~~");
+    let (fences, lines): (Vec<_>, Vec<_>) = unquoted(quotation).partition(is_fence);
+    let holds = |read: fn(&str) -> String| {
+        let [quotation, cited] = [lines.clone(), unquoted(cited).collect()]
+            .map(|lines| Vec::from_iter(lines.into_iter().map(read)).join("\n").replace("...", "…"));
+        has_parts_of(&tokens(&cited, !fences.is_empty()), &quotation, !fences.is_empty())
     };
-    let (fences, lines): (Vec<_>, Vec<_>) = quotation.lines().partition(is_fence);
-    holds(cited, &lines.join("\n")) || (fences.is_empty() && holds(&plain(cited), &plain(quotation)))
+    holds(str::to_owned)
+        || (fences.is_empty() && holds(|line| markdown::plain_text(markdown::parse(&Arena::new(), line))))
 }
 
-/// Letters and digits, with the signs and points of numbers.
-fn bare_words(text: &str) -> String {
-    let next = text.chars().skip(1).chain([' ']);
-    let counts = |own: char, next: char| own.is_alphanumeric() || (".,-−".contains(own) && next.is_ascii_digit());
-    one_line(&String::from_iter(text.chars().zip(next).map(|(own, next)| if counts(own, next) { own } else { ' ' })))
+fn unquoted(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(|line| line.trim_start_matches(['>', ' ']))
+}
+
+/// A part may start or end inside a sentence only at an ellipsis, or a lost `Never` would pass.
+fn has_parts_of(cited: &[Token], quotation: &str, is_code: bool) -> bool {
+    let last = quotation.matches('…').count();
+    quotation.split('…').enumerate().all(|(place, part)| {
+        let part = tokens(part, is_code);
+        let stands_at = |(start, own): (usize, &[Token])| {
+            let ends_sentence = cited.get(start + own.len()).is_none_or(|next| next.opens_sentence);
+            own.iter().zip(&part).all(|(own, quoted)| own.text == quoted.text)
+                && (place > 0 || own[0].opens_sentence)
+                && (place < last || ends_sentence)
+        };
+        part.is_empty() || cited.windows(part.len()).enumerate().any(stands_at)
+    })
+}
+
+/// A word, a number or a sign.
+struct Token<'a> {
+    text: &'a str,
+    opens_sentence: bool,
+}
+
+fn tokens(text: &str, is_code: bool) -> Vec<Token<'_>> {
+    const SIGNS: &str = "<>=%$€£¥+/&±≤≥≠×°";
+    const STOPS: &str = "\n.!?:;|…。！？：；";
+    let (mut found, mut rest, mut opens_sentence) = (Vec::new(), text, true);
+    while let Some(first) = rest.chars().next() {
+        let length = rest.bytes().take_while(u8::is_ascii_alphanumeric).count().max(first.len_utf8());
+        let (text, after) = rest.split_at(length);
+        let is_in_a_number = ".,-−".contains(first) && after.starts_with(|next: char| next.is_ascii_digit());
+        let is_a_sign = SIGNS.contains(first) || (first == '!' && after.starts_with('='));
+        if first.is_alphanumeric() || is_in_a_number || is_a_sign || (is_code && !first.is_whitespace() && first != '…')
+        {
+            found.push(Token { text, opens_sentence: std::mem::take(&mut opens_sentence) });
+        } else {
+            opens_sentence |= STOPS.contains(first);
+        }
+        rest = after;
+    }
+    found
 }
 
 #[cfg(test)]
@@ -78,13 +116,27 @@ mod tests {
     use super::*;
 
     #[test]
-    fn markup_and_an_ellipsis_change_nothing_but_a_word_or_a_sign_does() {
-        let cited = "Keep [the room](room.md) at **-20** degrees.\nDo not open port 7000.";
-        for same in ["> Keep the room at *-20* degrees.", "> Keep the room … port 7000", "```\nDo not open\n```"] {
+    fn markup_and_an_ellipsis_change_nothing_but_a_word_a_sign_or_a_cut_does() {
+        let cited = "Keep [the room](room.md) at **-20** degrees. Never open port 7000 if load < 80%.\nIt costs $5.\n不要开门。\n[ $a == $b ]";
+        for same in [
+            "> Keep the room at *-20* degrees.",
+            "> Keep the room … port 7000…",
+            "> … open port 7000 if load < 80%",
+            "> It costs $5. 不要开门。",
+            "```\n[ $a  == $b ]\n```",
+        ] {
             assert!(is_said_by(same, cited), "{same}");
         }
-        for other in ["> Keep the room at 20 degrees.", "> Do open port 7000.", "> open port 700", "```\nDo open\n```"]
-        {
+        for other in [
+            "> Keep the room at 20 degrees.",
+            "> open port 7000 if load < 80%.",
+            "> Never open port 7000.",
+            "> Never open port 700 if load < 80%.",
+            "> Never open port 7000 if load > 80%.",
+            "> It costs €5.",
+            "> 开门。",
+            "```\n[ $a != $b ]\n```",
+        ] {
             assert!(!is_said_by(other, cited), "{other}");
         }
     }

@@ -1,5 +1,7 @@
 //! What has grown old, and what was left undone.
 
+use std::cell::LazyCell;
+
 use lore_engine::events::Capture;
 use lore_engine::state::Source;
 use lore_engine::{Result, SourceId, Timestamp};
@@ -25,28 +27,19 @@ pub(crate) fn ages_from(source: &Source) -> Option<Timestamp> {
     (is_kept_up(source) && source.first().kind != Capture::FACT).then_some(source.updated_at)
 }
 
-pub(crate) struct Staleness {
-    limit: Timestamp,
-    checks: Checks,
-}
-
-impl Staleness {
-    pub(crate) fn in_vault(vault: &Inspection) -> Self {
-        Self { limit: vault.now.days_before(vault.settings.stale_source_after_days), checks: Checks::read(vault.disk) }
-    }
-
-    /// A source that was just found unchanged is as fresh as it can be.
-    pub(crate) fn holds(&self, source: &SourceId, ages_from: Option<Timestamp>) -> bool {
-        ages_from.is_some_and(|taken| taken < self.limit && self.checks.last_of(source) < Some(self.limit))
-    }
+/// Tells whether a source that ages from some time is stale. One that was just found unchanged is as fresh as it can be.
+pub(crate) fn staleness(vault: &Inspection) -> impl Fn(&SourceId, Option<Timestamp>) -> bool {
+    let limit = vault.now.days_before(vault.settings.stale_source_after_days);
+    let checks = LazyCell::new(|| Checks::read(vault.disk));
+    move |source, ages_from| ages_from.is_some_and(|taken| taken < limit && checks.last_of(source) < Some(limit))
 }
 
 pub(super) fn stale_sources(vault: &Inspection) -> Result<Vec<Problem>> {
-    let staleness = Staleness::in_vault(vault);
+    let is_stale = staleness(vault);
     active_sources_where(vault, |source| {
         let (id, taken) = (source.id(), source.updated_at);
         let message = || format!("Its latest snapshot is from {}. Run `lore source sync {id}`.", taken.date());
-        staleness.holds(id, ages_from(source)).then(message)
+        is_stale(id, ages_from(source)).then(message)
     })
 }
 
