@@ -56,11 +56,13 @@ pub trait Projection<E: Event> {
     }
 }
 
-/// Runs `aside` on another thread while `here` runs on this one.
+/// Runs `aside` on another thread while `here` runs on this one, or after it if no thread can be had.
 pub fn both<A: Send, B>(aside: impl FnOnce() -> A + Send, here: impl FnOnce() -> B) -> (A, B) {
-    std::thread::scope(|scope| {
-        let (aside, here) = (scope.spawn(aside), here());
-        (aside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), here)
+    let aside = Mutex::new(Some(aside));
+    let run_aside = || aside.lock().ok().and_then(|mut aside| aside.take()).expect("it runs once")();
+    std::thread::scope(|scope| match (std::thread::Builder::new().spawn_scoped(scope, run_aside), here()) {
+        (Ok(thread), here) => (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), here),
+        (Err(_), here) => (run_aside(), here),
     })
 }
 

@@ -224,3 +224,15 @@ fn low_memory_is_not_called_damage() {
         failures.map(|output| String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()).collect();
     assert!(said.contains("not enough memory") && !said.contains("recover"), "{said}");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_reader_that_can_start_no_thread_still_answers() {
+    let lore = vault();
+    lore.ok(&["remember", "Herons wade."]);
+    lore.ok(&["search", "herons"]);
+    // No stack of this size can be mapped.
+    let starved = |args: &[&str]| Lore::reply(lore.command(args).env("RUST_MIN_STACK", (1u64 << 60).to_string())).json;
+    assert_eq!(starved(&["status"])["data"]["wiki_pages"], 1);
+    assert_eq!(starved(&["search", "herons"])["data"], lore.ok(&["search", "herons"]));
+}

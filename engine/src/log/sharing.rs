@@ -51,8 +51,11 @@ pub(super) fn view<T: Send + 'static>(path: &Path, open: Open<T>) -> Result<Acce
 
 /// redb's open has no deadline, so it runs on a thread. If it ends too late, that thread drops what it opened.
 fn with_patience<T: Send + 'static>(path: &Path, open: Open<T>) -> Option<Result<T, redb::Error>> {
-    let ((sender, receiver), path) = (mpsc::channel(), path.to_owned());
-    let opening = thread::spawn(move || _ = sender.send(open(&path)));
+    let ((sender, receiver), owned) = (mpsc::channel(), path.to_owned());
+    // A panic for want of a thread would be taken for damage to the file.
+    let Ok(opening) = thread::Builder::new().spawn(move || _ = sender.send(open(&owned))) else {
+        return Some(open(path));
+    };
     match receiver.recv_timeout(PATIENCE) {
         Ok(opened) => Some(opened),
         Err(RecvTimeoutError::Timeout) => None,
