@@ -54,6 +54,17 @@ fn facts(binary: &str) -> bool {
     is_quick && late <= TARGET * early
 }
 
+/// Four times the links on one page, none of which leads anywhere.
+fn links(binary: &str) -> bool {
+    let [few, many] = [5000, 20_000].map(|count| {
+        let lore = Lore::bare(binary).init();
+        lore.write("vault/wiki/contents.md", (0..count).map(|n| format!("- [[Page {n}]]\n")).collect::<String>());
+        median((0..SAMPLES).map(|_| milliseconds(&lore, &["status"])))
+    });
+    println!("aging, status with many links: {few:.0} ms, then {many:.0} ms, ratio {:.1} (target 6)", many / few);
+    many <= 6.0 * few
+}
+
 pub(crate) fn aging(binary: &str) -> bool {
     let [edited, ingested] = [(); 2].map(|()| Lore::bare(binary).init());
     let by_hand = shape("hand edit", &edited, |number| {
@@ -64,5 +75,5 @@ pub(crate) fn aging(binary: &str) -> bool {
         ingested.write("notes.md", edition(number));
         (milliseconds(&ingested, &["ingest", "notes.md", "--apply"]), fact(number).len())
     });
-    facts(binary) && by_hand && by_ingest
+    facts(binary) & links(binary) && by_hand && by_ingest
 }

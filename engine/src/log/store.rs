@@ -4,7 +4,8 @@
 //! Rows are disposable, and this is the only module that names bincode.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
 use std::marker::PhantomData;
 use std::ops::Bound;
 use std::path::Path;
@@ -18,6 +19,7 @@ use crate::{Error, Result};
 
 /// A bad length in a row would otherwise abort the process.
 const MAX_ROW_BYTES: usize = 1 << 30;
+const LARGE_ROW_BYTES: usize = 4096;
 
 /// Rows of one type, kept under a one-byte key prefix.
 pub struct Table<V> {
@@ -46,11 +48,13 @@ pub struct Store {
     pub(super) staged: Staged,
     /// What a reader keeps in memory in place of a commit. Discarding goes back to it.
     kept: Staged,
+    /// The keys of large rows that have passed their checksum. Many searches in a row may end beside the same one.
+    sound_keys: RefCell<HashSet<Vec<u8>>>,
 }
 
 impl Store {
     fn of(database: Database) -> Self {
-        Self { database, staged: Staged::default(), kept: Staged::default() }
+        Self { database, staged: Staged::default(), kept: Staged::default(), sound_keys: RefCell::default() }
     }
 
     /// Opens the file at `path` as its only writer. If there is none, the first commit makes it.
@@ -244,10 +248,18 @@ impl Store {
 
     /// A damaged key hides its row from a search, which then ends right beside it. So absence is checked too.
     fn check_edges(&self, start: &[u8], end: Option<&[u8]>) -> Result<()> {
-        match self.database.check_neighbours(start, end, |key, row| checked(key, row).is_some())? {
+        match self.database.check_neighbours(start, end, |key, row| self.has_sound_key(key, row))? {
             true => Ok(()),
             false => Err(self.damaged("a state row fails its checksum")),
         }
+    }
+
+    fn has_sound_key(&self, key: &[u8], row: &[u8]) -> bool {
+        if row.len() < LARGE_ROW_BYTES {
+            return checked(key, row).is_some();
+        }
+        let mut sound = self.sound_keys.borrow_mut();
+        sound.contains(key) || (checked(key, row).is_some() && sound.insert(key.to_vec()))
     }
 
     fn decode<V: DeserializeOwned>(&self, table: &Table<V>, key: &[u8], row: &[u8]) -> Result<V> {
