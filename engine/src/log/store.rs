@@ -33,7 +33,7 @@ impl<V> Table<V> {
         Self { prefix, is_compressed: false, rows: PhantomData }
     }
 
-    /// For large rows.
+    /// For large rows that are read one at a time.
     pub const fn compressed(prefix: u8) -> Self {
         Self { prefix, is_compressed: true, rows: PhantomData }
     }

@@ -9,7 +9,7 @@ use crate::events::{Fields, Link, PageId, Revision};
 use crate::log::{Store, Table};
 use crate::{Hash, Result, SnapshotId, SourceId, VaultLog};
 
-const PAGE_HEADS: Table<PageHead> = Table::compressed(b'q');
+const PAGE_HEADS: Table<PageHead> = Table::new(b'q');
 
 #[derive(Serialize, Deserialize)]
 pub struct PageHead {
