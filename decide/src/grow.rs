@@ -53,5 +53,5 @@ pub fn weave(log: &VaultLog, page: Page, targets: &[(&str, &str)], draft: &mut V
     let terms = targets.iter().map(|(name, _)| Term { name: (*name).into(), is_identifier: false });
     let made = |path: &str| draft.events.iter().filter_map(VaultEvent::outcome).find(|made| made.path == path);
     let pages: Vec<_> = targets.iter().map(|(_, path)| made(path).map(|made| (made.page, made.path.clone()))).collect();
-    super::weave::weave(log, page, &Glossary::new(terms.collect())?, |term| pages[term].clone(), draft)
+    super::weave::weave(log, page, &Glossary::new(terms.collect()), |term| pages[term].clone(), draft)
 }

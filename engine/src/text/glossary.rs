@@ -1,13 +1,11 @@
 //! Finds many names in a text at once, as words of their own and whatever their case or plural.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use rustc_hash::FxHashMap;
 
 use super::names::likeness;
 use super::{is_cjk, ordinary};
-use crate::{Error, Result};
 
 const MAX_NAME_BYTES: usize = 120;
 
@@ -18,24 +16,50 @@ pub struct Term {
     pub is_identifier: bool,
 }
 
+/// Every ingest makes one of all the wiki's names. Sorting them takes a fraction of what building an automaton would.
 pub struct Glossary {
     terms: Vec<Term>,
-    /// Each way to write a term, with the term's index.
-    spellings: Vec<(String, usize)>,
-    matcher: AhoCorasick,
+    /// In the order of their lower case.
+    spellings: Vec<Spelling>,
+    /// The spellings that open with each two bytes.
+    openings: FxHashMap<[u8; 2], Range<usize>>,
+}
+
+/// One way to write a term.
+struct Spelling {
+    lower: Vec<u8>,
+    written: String,
+    term: usize,
 }
 
 impl Glossary {
-    pub fn new(terms: Vec<Term>) -> Result<Self> {
-        let (mut spellings, mut seen) = (Vec::new(), HashSet::new());
-        for (index, term) in terms.iter().enumerate().filter(|(_, term)| can_be_found(&term.name)) {
-            spellings
-                .extend(term.spellings().into_iter().filter(|one| seen.insert(one.clone())).map(|one| (one, index)));
+    pub fn new(terms: Vec<Term>) -> Self {
+        let mut spellings = Vec::new();
+        for (term, named) in terms.iter().enumerate().filter(|(_, term)| can_be_found(&term.name)) {
+            let spell = |written: String| Spelling { lower: written.as_bytes().to_ascii_lowercase(), written, term };
+            spellings.extend(named.spellings().into_iter().filter(|one| one.len() >= 2).map(spell));
         }
-        let mut builder = AhoCorasick::builder();
-        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA));
-        let matcher = builder.build(spellings.iter().map(|(spelling, _)| spelling)).map_err(Error::internal)?;
-        Ok(Self { terms, spellings, matcher })
+        spellings.sort_unstable_by(|a, b| (&a.lower, &a.written, a.term).cmp(&(&b.lower, &b.written, b.term)));
+        spellings.dedup_by(|later, first| later.written == first.written);
+        let mut openings = FxHashMap::default();
+        for (at, Spelling { lower, .. }) in spellings.iter().enumerate() {
+            openings.entry([lower[0], lower[1]]).or_insert(at..at).end = at + 1;
+        }
+        Self { terms, spellings, openings }
+    }
+
+    /// Visits each spelling that `text`, which is in lower case, starts with.
+    fn each_opening(&self, text: &[u8], mut visit: impl FnMut(&Spelling)) {
+        let Some(range) = text.first_chunk().and_then(|opening| self.openings.get(opening)) else { return };
+        let (mut open, mut length) = (&self.spellings[range.clone()], 2);
+        while !open.is_empty() {
+            let (whole, longer) = open.split_at(open.iter().take_while(|one| one.lower.len() == length).count());
+            whole.iter().for_each(&mut visit);
+            let Some(byte) = text.get(length) else { return };
+            open = &longer[longer.partition_point(|one| one.lower[length] < *byte)..];
+            open = &open[..open.partition_point(|one| one.lower[length] == *byte)];
+            length += 1;
+        }
     }
 
     pub fn terms(&self) -> &[Term] {
@@ -44,12 +68,15 @@ impl Glossary {
 
     /// Each mention's span and the index of its term, in order. Of two that overlap, the first and longest is kept.
     pub fn find(&self, text: &str) -> Vec<(Range<usize>, usize)> {
-        let mut found = Vec::new();
-        for hit in self.matcher.find_overlapping_iter(text) {
-            let (spelling, index) = &self.spellings[hit.pattern()];
-            if self.terms[*index].is_meant(spelling, text, hit.range()) {
-                found.push((hit.range(), *index));
-            }
+        let (lower, mut found) = (text.as_bytes().to_ascii_lowercase(), Vec::new());
+        let is_inside_a_word = |at: usize| at > 0 && lower[at - 1].is_ascii_alphanumeric() && lower[at].is_ascii();
+        for start in (0..lower.len()).filter(|at| text.is_char_boundary(*at) && !is_inside_a_word(*at)) {
+            self.each_opening(&lower[start..], |Spelling { written, term, .. }| {
+                let span = start..start + written.len();
+                if self.terms[*term].is_meant(written, text, span.clone()) {
+                    found.push((span, *term));
+                }
+            });
         }
         found.sort_by_key(|(span, index)| (span.start, std::cmp::Reverse(span.end), *index));
         let mut end = 0;
@@ -129,7 +156,7 @@ mod tests {
         let glossary =
             Glossary::new(terms.map(|name| Term { name: name.into(), is_identifier: name == "where" }).into());
         let text = "_retry policies_ go where APIs do, not api, max_retry, retry.rs or retrying. 用Go做缓存 `where`";
-        let found: Vec<_> = glossary.unwrap().find(text).into_iter().map(|(span, _)| &text[span]).collect();
+        let found: Vec<_> = glossary.find(text).into_iter().map(|(span, _)| &text[span]).collect();
         assert_eq!(found, ["retry policies", "APIs", "Go", "缓存", "where"]);
     }
 }

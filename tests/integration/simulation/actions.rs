@@ -119,8 +119,7 @@ impl Actor<'_> {
         let contribution =
             Contribution { summary: "Ingested a note".into(), own, own_page, shared, model: None, replaces: None };
         let run = Run::at_once(log, self.world.run_id(), source.clone(), capture.snapshot, &draft).unwrap();
-        let glossary =
-            Glossary::new(ENTITIES.map(|name| Term { name: name.into(), is_identifier: false }).into()).unwrap();
+        let glossary = Glossary::new(ENTITIES.map(|name| Term { name: name.into(), is_identifier: false }).into());
         let contributed =
             ingest::contribute(log, &Profile::default(), &run, contribution, &glossary, |_| false, &mut draft);
         contributed.unwrap().errors.is_empty().then_some(())?;

@@ -69,7 +69,7 @@ fn glossary<'a>(log: &VaultLog, changes: impl Iterator<Item = &'a Change>) -> Re
     let known = log.subjects()?.into_iter().flat_map(|subject| subject.terms());
     let shared = changes.filter(|change| !is_own(change)).map(|change| &change.concept);
     let new = shared.flat_map(|concept| concept.title.iter().chain(concept.aliases.iter().flatten()));
-    Glossary::new(known.chain(new.map(|name| Term { name: name.trim().into(), is_identifier: false })).collect())
+    Ok(Glossary::new(known.chain(new.map(|name| Term { name: name.trim().into(), is_identifier: false })).collect()))
 }
 
 /// Whatever source page a model names, it writes only that of the source it was given.
@@ -136,7 +136,7 @@ impl Wiki for WorkersView<'_> {
 
     fn check(&self, changes: &[Change]) -> Result<Vec<String>> {
         self.with_vault(|vault| {
-            let (file, nothing) = (self.file, Glossary::new(Vec::new())?);
+            let (file, nothing) = (self.file, Glossary::new(Vec::new()));
             let contribution =
                 store::contribution(vault, file, None, |file, path| written(file, path, changes.to_vec(), ""))?;
             Ok(store::decide(

@@ -16,17 +16,17 @@ use crate::vault::Snapshot;
 const GROUP_FILES: usize = 256;
 
 pub(super) fn compile(mut files: Vec<File>, ingestion: &mut Ingestion) -> Result<()> {
-    let earlier = ingestion.read(|vault| neighbours::of(vault, &files, ingestion.options.replaces.as_ref()))?;
+    let earlier = ingestion.glance(|vault| neighbours::of(vault, &files, ingestion.options.replaces.as_ref()))?;
     files.extend(earlier);
-    let known = ingestion.read(|vault| vault.log.subjects())?;
+    let known = ingestion.glance(|vault| vault.log.subjects())?;
     let notes: Vec<_> = files.iter().map(|file| (&file.digest.notes, !file.is_unchanged)).collect();
-    let plan = extractive::plan(&notes, known)?;
+    let plan = extractive::plan(&notes, known);
     let mut queue: Vec<(usize, File)> = files.into_iter().enumerate().collect();
     queue.retain(|(index, file)| !file.is_unchanged || !plan.gifts[*index].is_empty());
     queue.sort_by_key(|(index, file)| (!file.is_unchanged, Reverse(plan.reach(*index))));
 
     let mut queue = queue.into_iter().peekable();
-    let mut linker = ingestion.read(|vault| Linker::new(vault, &plan.glossary))?;
+    let mut linker = ingestion.glance(|vault| Linker::new(vault, &plan.glossary))?;
     let (context, root, mut indexed) = (ingestion.context, ingestion.reply.root.clone(), ingestion.last);
     while queue.peek().is_some() {
         let has_stored =

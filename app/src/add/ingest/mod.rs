@@ -230,7 +230,7 @@ fn compile(files: Vec<FoundInput>, gates: &Gates, model: Option<&Model>, ingesti
             continue;
         }
         let mut links = std::mem::take(&mut ingestion.note_links);
-        ingestion.read(|vault| links.learn(vault, &window))?;
+        ingestion.glance(|vault| links.learn(vault, &window))?;
         ingestion.note_links = links;
         match model {
             Some(model) => by_model::compile(window, model, &cache, ingestion)?,

@@ -92,6 +92,14 @@ impl<'a, 'p> Ingestion<'a, 'p> {
         }
     }
 
+    /// For a read that follows a step. That has just looked for hand edits, and the next one will again.
+    pub(super) fn glance<T>(&self, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
+        match &self.planned {
+            Some(planned) => read(&planned.vault),
+            None => read(&Snapshot::glance(self.context, &self.reply.root)?),
+        }
+    }
+
     /// Lets `work` stage something. A plan keeps it in memory; otherwise it is committed, under the lock.
     pub(super) fn step<T>(&mut self, work: impl FnOnce(&mut Self, &mut Snapshot) -> Result<T>) -> Result<T> {
         self.context.refuse_if_stopped()?;

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use lore_engine::Result;
 use lore_engine::state::Subject as Known;
 use lore_engine::text::names::likeness;
 use lore_engine::text::ordinary::{COMMON, rate};
@@ -69,20 +68,20 @@ struct SubjectPlanner {
 }
 
 /// Each source comes with whether it is to be stored. One that the wiki has already is stored again if it has gifts.
-pub(crate) fn plan(sources: &[(&Notes, bool)], known: Vec<Known>) -> Result<SubjectPlan> {
-    let first = plan_once(sources, known.clone())?;
+pub(crate) fn plan(sources: &[(&Notes, bool)], known: Vec<Known>) -> SubjectPlan {
+    let first = plan_once(sources, known.clone());
     let joined: Vec<_> =
         sources.iter().zip(&first.gifts).map(|((notes, is), gifts)| (*notes, *is || !gifts.is_empty())).collect();
     if joined.iter().zip(sources).all(|(now, before)| now.1 == before.1) {
-        return Ok(first);
+        return first;
     }
     // Storing a source again replaces all that it gave, so it needs its gifts to older pages too.
-    let mut second = plan_once(&joined, known)?;
+    let mut second = plan_once(&joined, known);
     second.gifts.iter_mut().zip(joined).filter(|(_, (_, is_stored))| !is_stored).for_each(|(gifts, _)| gifts.clear());
-    Ok(second)
+    second
 }
 
-fn plan_once(sources: &[(&Notes, bool)], known: Vec<Known>) -> Result<SubjectPlan> {
+fn plan_once(sources: &[(&Notes, bool)], known: Vec<Known>) -> SubjectPlan {
     let mut planner = SubjectPlanner::default();
     for known in known {
         let (gathers, is_topic, mut terms) = (known.gathers, known.is_topic, known.terms());
@@ -93,7 +92,7 @@ fn plan_once(sources: &[(&Notes, bool)], known: Vec<Known>) -> Result<SubjectPla
     }
     planner.offer_definitions(sources);
     planner.offer_topics(sources);
-    planner.offer_mentions(sources)?;
+    planner.offer_mentions(sources);
     let words = sources.iter().map(|(notes, _)| notes.words).sum();
     for subject in planner.subjects.iter_mut().filter(|subject| subject.is_new && !subject.is_stipulated) {
         subject.is_kept &= subject.usage.shows_a_term(&subject.term, words);
@@ -102,7 +101,7 @@ fn plan_once(sources: &[(&Notes, bool)], known: Vec<Known>) -> Result<SubjectPla
     let given: HashSet<usize> = gifts.iter().flatten().map(|gift| gift.subject).collect();
     let SubjectPlanner { subjects, mut terms, .. } = planner;
     terms.retain(|(_, subject)| !subjects[*subject].is_new || given.contains(subject));
-    Ok(SubjectPlan { subjects, glossary: Glossary::new(terms.into_iter().map(|(term, _)| term).collect())?, gifts })
+    SubjectPlan { subjects, glossary: Glossary::new(terms.into_iter().map(|(term, _)| term).collect()), gifts }
 }
 
 impl SubjectPlan {
@@ -205,8 +204,8 @@ impl SubjectPlanner {
         }
     }
 
-    fn offer_mentions(&mut self, sources: &[(&Notes, bool)]) -> Result<()> {
-        let glossary = Glossary::new(self.terms.iter().map(|(term, _)| term.clone()).collect())?;
+    fn offer_mentions(&mut self, sources: &[(&Notes, bool)]) {
+        let glossary = Glossary::new(self.terms.iter().map(|(term, _)| term.clone()).collect());
         let keys: Vec<String> = self.subjects.iter().map(|subject| likeness(&subject.term.name)).collect();
         for (source, (notes, _)) in sources.iter().enumerate() {
             let mut found: BTreeMap<usize, Vec<(u32, Group, usize)>> = BTreeMap::new();
@@ -252,6 +251,5 @@ impl SubjectPlanner {
                 }
             }
         }
-        Ok(())
     }
 }
