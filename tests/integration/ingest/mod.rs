@@ -281,3 +281,17 @@ fn a_file_that_left_its_folder_is_listed_until_it_is_withdrawn() {
     lore.ok(&["source", "withdraw", &id]);
     assert_eq!(ingest(&lore, "notes")["missing"], json!([]));
 }
+
+#[test]
+fn of_two_like_paragraphs_the_first_is_always_quoted() {
+    let (lore, mut dice) = (vault(), lore_tests::Dice::new(1));
+    let paragraph = |_| (0..16).map(|_| format!("word{} ", dice.below(90))).collect::<String>();
+    let paragraphs: Vec<String> = (0..16).map(paragraph).collect();
+    let sections = |name: &str| -> String {
+        paragraphs.iter().enumerate().map(|(n, words)| format!("## {name} {n}\n\nThey say {words}here.\n\n")).collect()
+    };
+    lore.write("twice.md", format!("# Twice\n\n{}{}", sections("First"), sections("Later")));
+    lore.ok(&["ingest", "twice.md", "--apply"]);
+    let page = fs::read_to_string(lore.root.join("wiki/sources/twice.md")).unwrap();
+    assert_eq!(["# First", "# Later"].map(|heading| page.matches(heading).count()), [16, 0], "{page}");
+}

@@ -88,8 +88,9 @@ fn units<'a>(index: usize, section: &'a Section, counts: &HashMap<String, usize>
     let together = section.passages.chunk_by(|above, below| above.form == Form::Prose && below.form != Form::Prose);
     let unit = |(place, passages): (usize, &'a [KeyPassage])| {
         let (first, terms) = (&passages[0], terms(&passages[0].words));
-        let recurring =
-            terms.iter().map(|term| (counts.get(term).copied().unwrap_or(1) as f64).ln().min(2.0)).sum::<f64>();
+        // Whole millionths add up alike in any order, so a tie between two passages always ends the same way.
+        let weight = |term| ((counts.get(term).copied().unwrap_or(1) as f64).ln().min(2.0) * 1e6) as u64;
+        let recurring = terms.iter().map(weight).sum::<u64>() as f64 / 1e6;
         let signs = [
             (place == 0, 2.5),
             (place == 1, 0.5),
