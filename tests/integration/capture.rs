@@ -213,3 +213,16 @@ fn the_inbox_outlives_damage_to_the_devices_log() {
     lore.write("vault/.lore/device.redb", "damaged");
     assert!(inbox[0]["status"] == "pending" && lore.ok(&["inbox", "list"]) == inbox);
 }
+
+#[test]
+fn a_lesson_that_reached_its_page_is_not_said_again() {
+    let (lore, words) = (vault(), "Drain the queue first, or labels repeat.");
+    let lesson = lore.ok(&["capture", "lesson", words, "--title", "Queues", "--category", "bug_root_cause"]);
+    // This is what a kill between the two steps leaves.
+    let fact = lore.ok(&["remember", words, "--title", "Queues"]);
+    let history = lore.ok(&["log"]);
+    let kept = lore.ok(&["inbox", "accept", &text(&lesson["candidate_id"]), "--apply"]);
+    assert_eq!([&kept["source_id"], &kept["page"]], [&fact["source"]["source_id"], &fact["page"]]);
+    assert_eq!(lore.ok(&["inbox", "list"])[0]["status"], "completed");
+    assert_eq!(lore.ok(&["log"]), history);
+}

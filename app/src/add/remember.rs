@@ -102,7 +102,18 @@ fn old_fact(log: &VaultLog, id: &str) -> Result<Source> {
     Ok(old)
 }
 
+/// What becomes of a fact that its page has already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum IfKnown {
+    SayAgain,
+    Leave,
+}
+
 pub fn remember(context: &Context, request: &RememberRequest) -> Result<Appended<Remembered>> {
+    store(context, request, IfKnown::SayAgain)
+}
+
+pub(super) fn store(context: &Context, request: &RememberRequest, if_known: IfKnown) -> Result<Appended<Remembered>> {
     let project = request.project.as_deref().map(projects::checked_name).transpose()?;
     let root = create::find_or_make(context)?;
     let gates = Gates::of(context, &root, request.allow_sensitive)?;
@@ -136,6 +147,14 @@ pub fn remember(context: &Context, request: &RememberRequest) -> Result<Appended
     }
     let (source, (path, title)) = (collected.source_id(), place(&vault, request, old.as_ref())?);
     let is_known = old.is_none() && vault.log.source(&source)?.is_some() && vault.log.successor_of(&source)?.is_none();
+    if is_known
+        && if_known == IfKnown::Leave
+        && remember::page_of(&vault.log, &source)?.is_some_and(|page| page.path == path)
+    {
+        let source = (&vault.log.find_source(&source)?).into();
+        let reply = Remembered { source, page: path, project, replaced: None, similar: Vec::new() };
+        return Ok(Appended { reply, transaction: None });
+    }
     let cited = collect::cited_lines(&request.cites, &source, &gates)?;
     let files: Vec<_> = cited
         .iter()

@@ -146,7 +146,7 @@ impl<'a, 'p> Ingestion<'a, 'p> {
 
     /// Adds the stamps of the files that are dealt with.
     pub(super) fn add_stamps(&self, stamps: &mut Stamps) {
-        stamps.fetched.extend(self.addresses.iter().map(|(_, source)| source.clone()));
+        stamps.fetched.extend(self.addresses.values().cloned());
         for (path, (stamp, source)) in &self.files {
             // Its going would not show in the count of stamps.
             stamps.is_settled &= stamp.is_some();

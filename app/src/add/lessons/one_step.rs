@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{inbox, judge_and_file};
 use crate::add::projects;
-use crate::add::remember::{self, RememberRequest, Remembered, SimilarFact};
+use crate::add::remember::{self, IfKnown, RememberRequest, Remembered, SimilarFact};
 use crate::collect::{self, Gates};
 use crate::context::Context;
 use crate::context::clock::now;
@@ -129,8 +129,9 @@ pub fn keep(context: &Context, id: &str, page: Option<String>) -> Result<Appende
     drop(vault);
     let text = format!("{summary}\n\n{details}").trim_end().into();
     let request = RememberRequest { text, title: Some(title.clone()), page, project, ..RememberRequest::default() };
+    // An earlier try may have been stopped between the page and the inbox.
     let Appended { reply: Remembered { source, page, similar, .. }, transaction } =
-        remember::remember(context, &request)?;
+        remember::store(context, &request, IfKnown::Leave)?;
     (entry.source, entry.status, entry.updated_at) = (Some(source.source_id), InboxStatus::Completed, now());
     inbox::file(&mut Writer::open(context)?, &entry, None)?;
     let (candidate_id, source_id, page) = (Some(entry.id), entry.source, Some(page));
