@@ -236,3 +236,19 @@ fn a_reader_that_can_start_no_thread_still_answers() {
     assert_eq!(starved(&["status"])["data"]["wiki_pages"], 1);
     assert_eq!(starved(&["search", "herons"])["data"], lore.ok(&["search", "herons"]));
 }
+
+#[test]
+fn recovery_sets_aside_a_device_log_that_can_be_read_but_not_written() {
+    let lore = vault();
+    lore.ok(&["ingest", &lore.write("heron.md", "# Heron\n\nHerons wade in shallow water.\n"), "--apply"]);
+    lore.ok(&["capture", "lesson", "Drain it first.", "--title", "Queues", "--category", "bug_root_cause"]);
+    let (path, name) = (lore.root.join(".lore/device.redb"), b"TransactionIdWithPagination");
+    let mut bytes = fs::read(&path).unwrap();
+    let places = Vec::from_iter((0..bytes.len()).filter(|at| bytes[*at..].starts_with(name)));
+    assert!(!places.is_empty(), "redb no longer names this type in its own tables");
+    places.into_iter().for_each(|at| bytes[at] ^= 0x20);
+    fs::write(&path, bytes).unwrap();
+    assert!(lore.ok(&["recover", "apply"])["set_aside"].to_string().contains("device.redb"));
+    assert_eq!(lore.ok(&["inbox", "list"]).as_array().unwrap().len(), 1);
+    lore.ok(&["capture", "lesson", "Retry later.", "--title", "Retries", "--category", "bug_root_cause"]);
+}

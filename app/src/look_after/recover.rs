@@ -108,8 +108,9 @@ pub fn apply(context: &Context) -> Result<Recovery> {
             salvage(&disk, &mut recovery)?
         }
     };
+    // Every page is checked, since damage to redb's own tables shows only at the next write.
     if disk.metadata(DEVICE_LOG)?.is_some()
-        && Store::open(&disk.path(DEVICE_LOG))
+        && Store::open_unchanged(&disk.path(DEVICE_LOG))
             .and_then(DeviceLog::open)
             .and_then(|mut log| log.verify())
             .is_err_and(|error| error.damaged_file.is_some())
