@@ -39,8 +39,8 @@ fn real_models_agree_with_the_reference_and_find_by_meaning() {
             let length = theirs.iter().map(|number| number * number).sum::<f32>().sqrt();
             let cosine = vector.iter().zip(theirs).map(|(a, b)| a * b).sum::<f32>() / length;
             println!("{model}, text {number}: {cosine}");
-            // Weights of 8 bits cost the small model more.
-            let least = if model.contains("multilingual") { 0.995 } else { 0.99 };
+            // Rounding the weights costs the small model more. They have 8 bits, or 7 where the processor would saturate.
+            let least = if model.contains("multilingual") { 0.995 } else { 0.98 };
             assert!(cosine > least, "{model}: {text:?} has a cosine of {cosine}");
         }
     }
