@@ -125,7 +125,12 @@ impl Compiler<'_> {
                 borrowed.push(*block);
             }
             for quote in cited {
-                self.cite(edit, *block, quote, before.get(block).map_or(&[], Vec::as_slice))?;
+                // A run that takes the snapshot again must outlast an undo, on another device, of the run that took it first.
+                let taken = draft.snapshot_of(&quote.evidence.source_id);
+                let had = before
+                    .get(block)
+                    .filter(|_| taken.is_none_or(|taken| taken.snapshot != quote.evidence.snapshot_id));
+                self.cite(edit, *block, quote, had.map_or(&[], Vec::as_slice))?;
             }
         }
 

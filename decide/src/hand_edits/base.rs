@@ -97,7 +97,12 @@ pub(super) fn of(log: &VaultLog, edit: &HandEdit, device: u64) -> Result<Base> {
     } else if let Some(found) = with_its_footer(log, &history, &saved, &ours, device)? {
         Some(found)
     } else {
-        before_unseen_lines(log, &history, &saved, &ours, edit.saved, device)?
+        let Some(found) = before_unseen_lines(log, &history, &saved, &ours, device)? else { return Ok(Base::AsGiven) };
+        // A save that does nothing but take that change back is how a person says that they mean it. An editor that
+        // has saved from that revision before may only have taken back its own typing.
+        let only_reverts = edit.saved != Saved::BeforeOurs && saved.distance_to(&Version::at(log, &found)?) == 0;
+        let is_meant = only_reverts && last_save_from(log, page, found, edit, device)?.at == found.at;
+        (!is_meant).then_some(found)
     };
     let Some(found) = found.filter(|found| found.at != given.at) else { return Ok(Base::AsGiven) };
     Ok(Base::Earlier(page, last_save_from(log, page, found, edit, device)?))
@@ -132,7 +137,7 @@ fn last_save_from(
 /// The file is where no page is, though one may have been.
 fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version, device: u64) -> Result<Base> {
     // Several pages may have been here. The one with the file's marks counts before one that only has its lines.
-    let mut alike = None;
+    let mut alike = Vec::new();
     for page in edit.base.map(|(page, _)| page).into_iter().chain(log.pages_ever_at(&edit.path)?) {
         let history = log.revisions(page)?;
         let Some(last) = history.last() else { continue };
@@ -142,8 +147,8 @@ fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version, device: u64) ->
                 here.push(*revision);
             }
         }
-        let Some(likest) = closest(log, here.iter().rev().take(MAX_COMPARED), saved)? else { continue };
-        let marked = if saved.is_marked() { closest_with_marks(log, &here, saved)? } else { None };
+        let Some(likest) = closest(log, here.iter().rev().take(MAX_COMPARED), saved, Some(device))? else { continue };
+        let marked = if saved.is_marked() { closest_with_marks(log, &here, saved, Some(device))? } else { None };
         let has_moved = log.home_of(page)?.revision.is_some();
         // A new note from the same template, at a path that was given up, has most of the old one's lines too.
         let is_same = match has_moved {
@@ -159,23 +164,24 @@ fn left_behind(log: &VaultLog, edit: &HandEdit, saved: &Version, device: u64) ->
             true => Base::Earlier(page, last_save_from(log, page, marked.unwrap_or(likest), edit, device)?),
             false => Base::Gone(page, *last),
         };
-        if marked.is_some() {
-            return Ok(found);
-        }
-        alike.get_or_insert(found);
+        let distance = marked.map(|marked| Version::at(log, &marked)).transpose()?.map(|then| saved.distance_to(&then));
+        alike.push((distance.unwrap_or(usize::MAX), found));
     }
-    Ok(alike.unwrap_or(Base::AsGiven))
+    Ok(alike.into_iter().min_by_key(|(distance, _)| *distance).map_or(Base::AsGiven, |(_, found)| found))
 }
 
-/// The first of those that differ from `saved` in the fewest lines.
+/// The first of those that differ from `saved` in the fewest lines. One that `device` made comes before another
+/// device's, which may never have been a file here.
 fn closest<'a>(
     log: &VaultLog,
     revisions: impl Iterator<Item = &'a RevisionRef>,
     saved: &Version,
+    device: Option<u64>,
 ) -> Result<Option<RevisionRef>> {
-    let mut best = (usize::MAX, None);
+    let mut best = ((usize::MAX, true), None);
     for revision in revisions.filter(|revision| revision.content.is_some()) {
-        let distance = saved.distance_to(&Version::at(log, revision)?);
+        let is_anothers = Some(log.entry(revision.at.id)?.device) != device;
+        let distance = (saved.distance_to(&Version::at(log, revision)?), is_anothers);
         if distance < best.0 {
             best = (distance, Some(*revision));
         }
@@ -183,14 +189,19 @@ fn closest<'a>(
     Ok(best.1)
 }
 
-fn closest_with_marks(log: &VaultLog, history: &[RevisionRef], saved: &Version) -> Result<Option<RevisionRef>> {
+fn closest_with_marks(
+    log: &VaultLog,
+    history: &[RevisionRef],
+    saved: &Version,
+    device: Option<u64>,
+) -> Result<Option<RevisionRef>> {
     let mut alike = Vec::new();
     for revision in history.iter().rev().filter(|revision| revision.content.is_some()) {
         if alike.len() < MAX_COMPARED && Version::at(log, revision)?.marks == saved.marks {
             alike.push(revision);
         }
     }
-    closest(log, alike.into_iter(), saved)
+    closest(log, alike.into_iter(), saved, device)
 }
 
 /// After the last write of anyone else's, the marks can only have been changed by this person.
@@ -222,7 +233,7 @@ fn with_its_footer(
             alike.push(revision);
         }
     }
-    closest(log, alike.into_iter(), saved)
+    closest(log, alike.into_iter(), saved, Some(device))
 }
 
 fn with_its_marks(
@@ -232,7 +243,9 @@ fn with_its_marks(
     ours: &Version,
     device: u64,
 ) -> Result<Option<RevisionRef>> {
-    let Some(found) = closest_with_marks(log, before_others(log, history, device)?, saved)? else { return Ok(None) };
+    let Some(found) = closest_with_marks(log, before_others(log, history, device)?, saved, Some(device))? else {
+        return Ok(None);
+    };
     if !saved.is_marked() {
         // A person who only took the front matter out still has the words that came with it.
         let [then, ours, saved] = [&Version::at(log, &found)?, ours, saved].map(|version| prose(&version.text));
@@ -250,7 +263,6 @@ fn before_unseen_lines(
     history: &[RevisionRef],
     saved: &Version,
     ours: &Version,
-    when: Saved,
     device: u64,
 ) -> Result<Option<RevisionRef>> {
     let mut best = (saved.distance_to(ours), None);
@@ -264,23 +276,26 @@ fn before_unseen_lines(
             best = (distance, Some(pair[0]));
         }
     }
-    // A save that does nothing but take that change back is how a person says that they mean it.
-    Ok(best.1.filter(|_| best.0 > 0 || when == Saved::BeforeOurs))
+    Ok(best.1)
 }
 
-/// Whether `saved` has a line that came between `then` and `ours`, or a rewording of one.
+/// Whether `saved` has a line that came between `then` and `ours`, or rewordings of most of them.
 fn has_seen(saved: &Version, then: &Version, ours: &Version) -> bool {
     let (saved, then, ours) = (saved.lines(), then.lines(), ours.lines());
     let (gained, typed) = (&ours - &then, &saved - &then);
     if !gained.is_disjoint(&typed) {
         return true;
     }
+    // Two people may write much the same, but nobody types again the very lines that the other took out.
+    let lost = &then - &ours;
+    if !lost.is_empty() && lost.is_subset(&saved) {
+        return false;
+    }
     let [gained, typed] = [gained, typed].map(|lines| lines.into_iter().map(words).collect::<Vec<_>>());
+    let is_reworded =
+        |old: &&BTreeSet<_>| typed.iter().any(|new| 3 * old.intersection(new).count() > 2 * old.len().max(new.len()));
     // Past this many pairs the file is taken for stale, which loses nothing.
-    gained.len() * typed.len() <= 250_000
-        && gained
-            .iter()
-            .any(|old| typed.iter().any(|new| 3 * old.intersection(new).count() > 2 * old.len().max(new.len())))
+    gained.len() * typed.len() <= 250_000 && 2 * gained.iter().filter(is_reworded).count() > gained.len()
 }
 
 /// Whether a revision brought something that the person at this editor did not type.
@@ -301,9 +316,9 @@ fn shared_ancestor(
     ours: &Version,
 ) -> Result<Option<RevisionRef>> {
     let recent = &history[history.len().saturating_sub(MAX_COMPARED)..];
-    let marked = closest_with_marks(log, history, saved)?.filter(|_| saved.marks != ours.marks);
+    let marked = closest_with_marks(log, history, saved, None)?.filter(|_| saved.marks != ours.marks);
     // Where both sides changed one line they are as close to each other as to their ancestor, so the older wins.
-    let Some(found) = marked.map_or_else(|| closest(log, recent.iter(), saved), |found| Ok(Some(found)))? else {
+    let Some(found) = marked.map_or_else(|| closest(log, recent.iter(), saved, None), |found| Ok(Some(found)))? else {
         return Ok(None);
     };
     let then = Version::at(log, &found)?;

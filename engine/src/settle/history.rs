@@ -182,9 +182,8 @@ impl<'a> History<'a> {
     }
 
     fn digest(&self) -> Hash {
-        let of_page = |page: PageId, shares: Hash| Hash::of(key([&page.to_be_bytes(), &shares.0]));
         if self.is_merged_away() {
-            return of_page(self.page, Hash::default());
+            return digest_if_merged_away(self.page);
         }
         let mut by_page: BTreeMap<PageId, Hash> = BTreeMap::new();
         for write in &self.writes {
@@ -195,7 +194,7 @@ impl<'a> History<'a> {
         }
         // One transaction may write to two pages of a family, and its shares must not cancel out.
         let own = by_page.remove(&self.page).unwrap_or_default();
-        by_page.into_iter().fold(own, |digest, (page, shares)| digest ^ of_page(page, shares))
+        by_page.into_iter().fold(own, |digest, (page, shares)| digest ^ digest_as_guest(page, shares))
     }
 
     pub(super) fn is_merged_away(&self) -> bool {
@@ -288,15 +287,14 @@ impl<'a> History<'a> {
         }
         let seen = self.seen_by(later);
         // A merge that stands now may have been undone at the time.
-        let was_gone = |page| {
+        let was_merged = |page| {
             self.kin[&page]
                 .iter()
                 .rfind(|revision| seen.contains(&revision.at.id))
-                .is_none_or(|last| last.content.is_none())
+                .is_none_or(|last| last.inputs == digest_if_merged_away(page))
         };
-        let mut way =
-            self.family.way_home(other).take_while(|merge| seen.contains(&merge.at.id) && was_gone(merge.page));
-        way.any(|merge| merge.into == page) && seen.contains(&self.writes[earlier].at.id)
+        let then = self.family.as_seen(|merge| seen.contains(&merge.at.id) && was_merged(merge.page));
+        then.way_home(other).any(|merge| merge.into == page) && seen.contains(&self.writes[earlier].at.id)
     }
 
     fn seen_by(&self, write: usize) -> HashSet<Hash> {
@@ -335,6 +333,14 @@ impl<'a> History<'a> {
         let (document, places) = self.indexed(write)?;
         Ok(places.get(&block).map_or(&[], |place| &document.pieces[..=*place]))
     }
+}
+
+fn digest_as_guest(page: PageId, shares: Hash) -> Hash {
+    Hash::of(key([&page.to_be_bytes(), &shares.0]))
+}
+
+fn digest_if_merged_away(page: PageId) -> Hash {
+    digest_as_guest(page, Hash::default())
 }
 
 /// The match keys of the blocks that anyone but `source` has dropped from `page`, or reworded there.

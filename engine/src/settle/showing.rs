@@ -258,8 +258,7 @@ fn hide_rivals(history: &History, facts: &Facts, blocks: &mut Vec<Showing>) -> V
         };
         let losers: HashSet<BlockId> = earlier.iter().flat_map(|block| facts.lineage(*block)).collect();
         for loser in blocks.extract_if(.., |block| among(&losers, block) && !among(&winners, block)) {
-            let ground = Ground::Rival { block: loser.piece.id, text: loser.piece.text };
-            rivals.push(Support { blocks: vec![winner], ground, outlived: Vec::new() });
+            hide(loser, winner, &mut rivals);
         }
     }
     // A page has one title and one description, even when two writes each gave it its first.
@@ -271,10 +270,16 @@ fn hide_rivals(history: &History, facts: &Facts, blocks: &mut Vec<Showing>) -> V
         let Some((.., winner)) = best else { continue };
         for loser in blocks.extract_if(.., |block| block.piece.kind == kind && block.piece.id != winner) {
             if loser.supporters.iter().any(|write| history.writes[*write].event.is_by_hand()) {
-                let ground = Ground::Rival { block: loser.piece.id, text: loser.piece.text };
-                rivals.push(Support { blocks: vec![winner], ground, outlived: Vec::new() });
+                hide(loser, winner, &mut rivals);
             }
         }
     }
     rivals
+}
+
+/// The winner also takes over whatever the loser had hidden.
+fn hide(loser: Showing, winner: BlockId, rivals: &mut Vec<Support>) {
+    rivals.iter_mut().filter(|rival| rival.blocks == [loser.piece.id]).for_each(|rival| rival.blocks = vec![winner]);
+    let ground = Ground::Rival { block: loser.piece.id, text: loser.piece.text };
+    rivals.push(Support { blocks: vec![winner], ground, outlived: Vec::new() });
 }

@@ -31,28 +31,45 @@ pub struct Family {
     pub pages: BTreeSet<PageId>,
     /// For each page that is merged away, the merge that counts. Its `into` is where that led at the time.
     pub merges: BTreeMap<PageId, Merge>,
+    /// Those that are not undone, as they were asked for, in the agreed order.
+    asked: Vec<Merge>,
 }
 
 impl Family {
     pub fn of(log: &VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
-        let mut family = Self { pages: BTreeSet::from([page]), merges: BTreeMap::new() };
-        let (mut open, mut all) = (vec![page], BTreeSet::new());
+        let (mut open, mut pages, mut all) = (vec![page], BTreeSet::from([page]), BTreeSet::new());
         while let Some(id) = open.pop() {
             let mut merges = log.store.scan(&MERGES, key([&id.to_be_bytes()]))?;
             merges.extend(liveness.coming_merge().filter(|merge| merge.page == id || merge.into == id));
             for merge in merges {
-                open.extend([merge.page, merge.into].into_iter().filter(|page| family.pages.insert(*page)));
+                open.extend([merge.page, merge.into].into_iter().filter(|page| pages.insert(*page)));
                 all.insert(merge);
             }
         }
-        for Merge { at, page, into } in all {
+        let mut asked = Vec::new();
+        for merge in all {
+            if !liveness.is_undone(merge.at.id)? {
+                asked.push(merge);
+            }
+        }
+        Ok(Self::after(pages, asked))
+    }
+
+    fn after(pages: BTreeSet<PageId>, asked: Vec<Merge>) -> Self {
+        let mut family = Self { pages, merges: BTreeMap::new(), asked: Vec::new() };
+        for &Merge { at, page, into } in &asked {
             // Two devices may merge one page into two others, or two pages into each other. All then become one.
             let (page, into) = (family.home_of(page), family.home_of(into));
-            if page != into && !liveness.is_undone(at.id)? {
+            if page != into {
                 family.merges.insert(page, Merge { at, page, into });
             }
         }
-        Ok(family)
+        Self { asked, ..family }
+    }
+
+    /// The family as it was for someone who had seen only some of its merges.
+    pub(crate) fn as_seen(&self, was_seen: impl Fn(&Merge) -> bool) -> Self {
+        Self::after(self.pages.clone(), self.asked.iter().copied().filter(was_seen).collect())
     }
 
     /// The page on which the blocks of `page` show.

@@ -2,7 +2,8 @@
 
 use lore_decide::merge::merge;
 use lore_engine::Hash;
-use lore_engine::events::PageId;
+use lore_engine::events::{Ground, PageId};
+use lore_engine::state::Page;
 
 use super::actions::Actor;
 use super::oracle::{Deed, word, words_ever_on, words_in};
@@ -14,6 +15,20 @@ pub struct Buffer {
     text: String,
     /// The transactions that its earlier saves made.
     saves: Vec<Hash>,
+    /// Each word that hid another when it was read, with that one.
+    hidden: Vec<(usize, usize)>,
+}
+
+fn hidden_on(page: &Page, text: &str) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for block in page.revision.iter().flat_map(|revision| &revision.blocks) {
+        for support in page.supports.iter().filter(|support| support.blocks == [block.id]) {
+            if let Ground::Rival { text: rival, .. } = &support.ground {
+                pairs.extend(words_in(&text[block.span()]).into_iter().zip(words_in(rival)));
+            }
+        }
+    }
+    pairs
 }
 
 impl Actor<'_> {
@@ -70,10 +85,11 @@ impl Actor<'_> {
         let stands = |buffer: &Buffer| {
             buffer.saves.iter().all(|id| log.position(*id).unwrap().is_some() && !log.is_undone(*id).unwrap())
         };
-        let Some(Buffer { page, path, text, mut saves }) = self.editor.take().filter(stands) else {
+        let Some(Buffer { page, path, text, mut saves, hidden }) = self.editor.take().filter(stands) else {
             let page = self.page()?;
-            *self.editor =
-                Some(Buffer { page: page.id, text: self.world.text(&page.path)?, path: page.path, saves: Vec::new() });
+            let text = self.world.text(&page.path)?;
+            let hidden = hidden_on(&page, &text);
+            *self.editor = Some(Buffer { page: page.id, text, path: page.path, saves: Vec::new(), hidden });
             return None;
         };
         // To save over another page, or over none, is to write a new one.
@@ -82,17 +98,20 @@ impl Actor<'_> {
         let (text, mut deed) = self.type_into(&path, &text).filter(|_| is_same && home.revision.is_some())?;
         // If someone has corrected that very line meanwhile, the file is the same as one that replaces their words.
         for other in &self.oracle.deeds {
-            if !other.corrects.is_disjoint(&deed.removes)
+            if other.source.is_none()
+                && !other.removes.is_disjoint(&deed.removes)
                 && self.world.log.position(other.transaction).unwrap().is_some()
             {
                 deed.removes.extend(&other.writes);
             }
         }
+        // To remove a line that hid others is to choose between them.
+        deed.removes.extend(hidden.iter().filter(|(shown, _)| deed.corrects.contains(shown)).map(|(_, rival)| rival));
         // To replace a typed line with wholly new words gives the same file as never to have seen it, so both may stay.
         deed.corrects.retain(|number| self.oracle.writers(*number).all(|writer| writer.source.is_some()));
         let transactions = self.world.save(&path, &text);
         saves.extend(&transactions);
-        *self.editor = self.dice.one_in(2).then_some(Buffer { page, path, text, saves });
+        *self.editor = self.dice.one_in(2).then_some(Buffer { page, path, text, saves, hidden });
         let undoes = transactions.iter().flat_map(|id| self.world.log.entry(*id).unwrap().undoes).collect();
         Some(Deed { transaction: *transactions.last()?, undoes, ..deed })
     }

@@ -23,6 +23,8 @@ use self::oracle::Oracle;
 const QUICK_SEEDS: Range<u64> = 0..20;
 /// Each of these has shown a text twice, or a corrected one, in a run without facts.
 const TELLING_SEEDS: [u64; 5] = [115, 558, 669, 1677, 1854];
+/// Each of these has lost a text, or shown a corrected one.
+const TELLING_SEEDS_WITH_FACTS: [u64; 10] = [41, 302, 309, 591, 745, 779, 985, 1067, 1312, 1323];
 /// Far more than news needs to reach five devices that each hear from one other.
 const MAX_ROUNDS: usize = 40;
 
@@ -156,7 +158,7 @@ fn passes(seed: u64) -> bool {
 
 #[test]
 fn devices_converge_and_lose_nothing() {
-    let quick = QUICK_SEEDS.chain(TELLING_SEEDS).collect();
+    let quick = QUICK_SEEDS.chain(TELLING_SEEDS).chain(TELLING_SEEDS_WITH_FACTS).collect();
     let seeds: Vec<u64> = std::env::var("LORE_SEEDS").map_or(quick, |range| {
         let (first, end) = range.split_once("..").expect("LORE_SEEDS is a range, such as 0..2000");
         (first.parse().unwrap()..end.parse().unwrap()).collect()
