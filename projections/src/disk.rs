@@ -10,14 +10,14 @@ use std::time::{Duration, SystemTime};
 use lore_engine::text::names;
 use lore_engine::{Code, Error, Result};
 
+pub use crate::walk::Cores;
+
 pub const ASIDE: &str = ".lore/aside";
 
 /// One name for every write, so that the next write in a folder clears away what a crash left.
 const PARTIAL: &str = ".lore-partial";
 /// The coarsest clock of any file system in use, which is FAT's.
 pub(crate) const CLOCK_TICK: Duration = Duration::from_secs(2);
-const OPEN_FOLDERS: usize = 32;
-const FILES_AT_ONCE: usize = 4096;
 const FOLDERS_THAT_STAY: [&str; 5] = ["wiki", "wiki/pages", "raw", "raw/sources", "log/segments"];
 
 pub struct Disk {
@@ -91,46 +91,21 @@ impl Disk {
 
     /// Everything under `folder` that is not a folder, by path. Dot names are not ours.
     pub fn walk(&self, folder: &str) -> Result<Vec<(String, Metadata)>> {
-        let mut found = Vec::new();
-        self.visit(folder, |path, metadata| found.push((path, metadata)))?;
+        let add = |found: &mut Vec<_>, path: &str, metadata| found.push((path.to_owned(), metadata));
+        let mut found: Vec<_> = self.gather(folder, Cores::AllAreFree, add)?.into_iter().flatten().collect();
         found.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         Ok(found)
     }
 
-    /// Visits what [`Self::walk`] lists, in no order. A folder that cannot be listed is an error, never an empty one.
-    pub fn visit(&self, folder: &str, mut visit: impl FnMut(String, Metadata)) -> Result<()> {
+    /// Adds each thing that [`Self::walk`] lists to one of several `T`, in no order. Each core has one of its own.
+    pub fn gather<T: Default + Send>(
+        &self,
+        folder: &str,
+        cores: Cores,
+        add: impl Fn(&mut T, &str, Metadata) + Sync,
+    ) -> Result<Vec<T>> {
         self.refuse_links(folder)?;
-        let mut open = Vec::from_iter(self.metadata(folder)?.map(|_| folder.to_owned()));
-        while !open.is_empty() {
-            // Small folders are taken together, so that all cores have work. Each stays open meanwhile.
-            let (folders, mut entries) = (open.split_off(open.len().saturating_sub(OPEN_FOLDERS)), Vec::new());
-            for folder in &folders {
-                match fs::read_dir(self.path(folder)) {
-                    // A writer may remove a folder while a reader walks.
-                    Err(error) if error.kind() == ErrorKind::NotFound => {}
-                    listed => {
-                        for entry in listed.map_err(self.failed("list", folder))? {
-                            entries.push((folder, entry.map_err(self.failed("list", folder))?));
-                        }
-                    }
-                }
-            }
-            let look = |(folder, entry): &(&String, fs::DirEntry)| {
-                let name = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))?;
-                Some(([folder, "/", &name].concat(), entry.metadata()))
-            };
-            for (path, metadata) in
-                entries.chunks(FILES_AT_ONCE).flat_map(|some| crate::on_all_cores(some, 256, look)).flatten()
-            {
-                match metadata {
-                    Ok(metadata) if metadata.is_dir() => open.push(path),
-                    Ok(metadata) => visit(path, metadata),
-                    Err(error) if error.kind() == ErrorKind::NotFound => {}
-                    Err(error) => return Err(self.failed("read", &path)(error)),
-                }
-            }
-        }
-        Ok(())
+        self.metadata(folder)?.map_or(Ok(Vec::new()), |_| crate::walk::gather(&self.root, folder, cores, add))
     }
 
     /// Every plain file under `folder`, hidden ones too, but for those of a git repository.

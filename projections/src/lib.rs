@@ -17,9 +17,10 @@ pub mod search;
 pub mod segments;
 pub mod usage;
 pub mod vectors;
+mod walk;
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 pub use cache::Cache;
 use lore_engine::events::PageId;
@@ -66,11 +67,16 @@ pub fn both<A: Send, B>(aside: impl FnOnce() -> A + Send, here: impl FnOnce() ->
     })
 }
 
+fn cores() -> usize {
+    // Asking reads several files.
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
 /// What `work` makes of each item, in order. A thread takes `share` items at a time, and fewer are not worth one.
 pub fn on_all_cores<T: Sync, U: Send>(items: &[T], share: usize, work: impl Fn(&T) -> U + Sync) -> Vec<U> {
     /// As much as the main thread has, since parsers recurse.
     const STACK_BYTES: usize = 8 << 20;
-    let cores = || std::thread::available_parallelism().map_or(1, usize::from);
     let helpers = if items.len() < 2 * share { 0 } else { cores().min(items.len() / share) - 1 };
     let open = Mutex::new(items.chunks(share).enumerate());
     let take_turns = || {
@@ -95,11 +101,13 @@ struct Touched {
     pages: BTreeSet<PageId>,
     paths: BTreeSet<String>,
     sources: BTreeSet<SourceId>,
+    /// The arrival that it counts from, unless it may be anything.
+    since: Option<u64>,
 }
 
 impl Touched {
     fn since(log: &VaultLog, from: u64) -> Result<Self> {
-        let mut touched = Self::default();
+        let mut touched = Self { since: Some(from), ..Self::default() };
         for index in from..log.len() {
             let entry = log.entry(log.header(index)?.0)?;
             touched.pages.extend(entry.pages);
@@ -119,6 +127,7 @@ impl Touched {
                 .chain(log.attachments()?.into_iter().map(|file| file.path))
                 .collect(),
             sources: log.sources()?.iter().map(|source| source.id().to_owned()).collect(),
+            since: None,
         })
     }
 }

@@ -91,10 +91,14 @@ impl<'a> Segments<'a> {
 
     /// Whether the files are the known ones, and hold all of `log`.
     pub fn are_in_step(&self, log: &VaultLog) -> Result<bool> {
+        Ok(self.are_all_known()? && self.progress(log)? == Some(log.len()))
+    }
+
+    /// Whether no file has come, gone or changed.
+    pub fn are_all_known(&self) -> Result<bool> {
         let (files, known) = (list(self.disk)?, self.known()?);
         let is_known = |(path, bytes)| known.get(path).is_some_and(|known: &Known| known.bytes == bytes);
-        let are_known = files.len() == known.len() && files.iter().map(|(path, bytes)| (path, *bytes)).all(is_known);
-        Ok(are_known && self.progress(log)? == Some(log.len()))
+        Ok(files.len() == known.len() && files.iter().map(|(path, bytes)| (path, *bytes)).all(is_known))
     }
 
     /// Stages in `log` what the segments hold that it lacks.

@@ -45,6 +45,16 @@ pub fn is_answered_on_a_page(passages: &[Passage]) -> bool {
     passages.is_empty() || passages.iter().take(JUDGED).any(as_much)
 }
 
+/// So many candidates are gathered before the worst are first let go.
+const MIN_ROOM: usize = 1024;
+
+/// Keeps at least the `count` best, with all that tie with them. Returns the least score, if it had more to choose from.
+fn keep_best(scored: &mut Vec<(f32, Address, usize)>, count: usize) -> Option<f32> {
+    let least = (count < scored.len()).then(|| scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0)).1.0)?;
+    scored.retain(|(score, ..)| *score >= least);
+    Some(least)
+}
+
 impl Ranking<'_> {
     /// At most `limit`, best first.
     pub fn passages(&self, limit: usize) -> Result<Vec<Passage>> {
@@ -91,7 +101,8 @@ impl Ranking<'_> {
 
     /// Ties go to the earlier page or source by name, and then to the earlier passage. `is_wanted` gets the classes of both.
     fn candidates(&self, count: usize, least: f32, is_wanted: impl Fn([Class; 2]) -> bool) -> Result<Vec<Address>> {
-        let mut scored = Vec::new();
+        // A common word reaches most passages, so those that can no longer be among the best are let go on the way.
+        let (mut scored, mut least, mut room) = (Vec::new(), if least == 0.0 { f32::MIN } else { least }, MIN_ROOM);
         for (number, tallies) in self.segments.iter().enumerate() {
             let segment = tallies.segment;
             for tally in &tallies.passages {
@@ -103,11 +114,15 @@ impl Ranking<'_> {
                     _ => segment.class(tally.doc as usize) != Class::Repeat,
                 };
                 if is_in_scope && is_wanted([head, tally.doc as usize].map(|doc| segment.class(doc))) {
-                    scored.push((self.score_of(number, tally), (number, head), tally.doc as usize - head));
+                    let score = self.score_of(number, tally);
+                    scored.extend((score >= least).then_some((score, (number, head), tally.doc as usize - head)));
+                }
+                if scored.len() >= room {
+                    least = keep_best(&mut scored, count).unwrap_or(least);
+                    room = room.max(2 * scored.len());
                 }
             }
         }
-        scored.retain(|(score, ..)| *score >= least || least == 0.0);
         let best = self.best_of(scored, count)?;
         Ok(best.into_iter().map(|(_, (segment, head), place)| (segment, head + place)).collect())
     }
@@ -118,10 +133,7 @@ impl Ranking<'_> {
         mut scored: Vec<(f32, Address, usize)>,
         count: usize,
     ) -> Result<Vec<(f32, Address, usize)>> {
-        if count < scored.len() {
-            let least = scored.select_nth_unstable_by(count, |a, b| b.0.total_cmp(&a.0)).1.0;
-            scored.retain(|(score, ..)| *score >= least);
-        }
+        keep_best(&mut scored, count);
         let mut named = Vec::new();
         for (number, segment) in self.finder.segments.iter().enumerate() {
             let own = scored.iter().filter(|(_, (segment, _), _)| *segment == number);

@@ -7,7 +7,7 @@ use lore_projections::search::words::{Language, Stems, WordKind};
 use lore_projections::search::{Class, Field, Key, path_parts};
 
 use crate::rank::{Address, terms_of};
-use crate::tally::holders_of;
+use crate::tally::each_holder;
 use crate::{Finder, Query};
 
 impl Finder<'_> {
@@ -58,9 +58,10 @@ impl Finder<'_> {
             let words = query.words.iter().filter(|word| word.kind != WordKind::Compound);
             let words: Vec<Vec<String>> = words.map(|word| terms_of(word, &languages, &mut stems)).collect();
             for (number, segment) in self.segments.iter().enumerate() {
-                let mut common: Option<Vec<(usize, usize, f32)>> = None;
+                let mut common: Option<Vec<(usize, usize)>> = None;
                 for terms in words.iter() {
-                    let mut holders = holders_of(segment, Field::Text, terms)?;
+                    let mut holders = Vec::new();
+                    each_holder(segment, Field::Text, terms, |doc, group, _| holders.push((doc, group)))?;
                     holders.retain(|(doc, ..)| {
                         common.as_ref().is_none_or(|known| known.binary_search_by_key(doc, |(doc, ..)| *doc).is_ok())
                     });
@@ -69,7 +70,7 @@ impl Finder<'_> {
                     }
                 }
                 let heads: BTreeSet<usize> =
-                    common.into_iter().flatten().map(|(_, group, _)| segment.group(group).start).collect();
+                    common.into_iter().flatten().map(|(_, group)| segment.group(group).start).collect();
                 for head in heads
                     .into_iter()
                     .filter(|head| matches!(segment.class(*head), Class::CurrentPage | Class::SavedAnswer))

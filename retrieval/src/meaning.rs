@@ -31,6 +31,7 @@ impl Ranking<'_> {
         self.trust_in_words = Some(covered.fold(0.0, f32::max) / self.whole_coverage);
         for (tallies, closeness) in self.segments.iter_mut().zip(closeness) {
             let segment = tallies.segment;
+            tallies.closeness = vec![None; segment.documents()];
             for (number, group) in segment.groups().enumerate() {
                 let of = |doc: usize| group.contains(&doc).then(|| closeness[doc]).flatten();
                 let closest = group.clone().filter_map(of).fold(0.0, f32::max);
@@ -41,7 +42,8 @@ impl Ranking<'_> {
                     let in_place = own + lent(doc - 1, before).max(lent(doc + 1, WEIGHTS.close_after));
                     let in_file = in_place + WEIGHTS.close_file * (closest - in_place);
                     if in_file > 0.0 || tallies.of_passage(doc).is_some() {
-                        tallies.passage_mut(doc, number, census).closeness = Some(in_file.max(0.0));
+                        tallies.passage_mut(doc, number, census);
+                        tallies.closeness[doc] = Some(in_file.max(0.0));
                     }
                 }
             }
@@ -50,8 +52,8 @@ impl Ranking<'_> {
     }
 
     /// A passage that has no vector yet is taken to be as close as its words make likely.
-    pub(crate) fn closeness_of(&self, tally: &PassageTally) -> f32 {
+    pub(crate) fn closeness_of(&self, segment: usize, tally: &PassageTally) -> f32 {
         let by_words = || self.trust_in_words.map_or(0.0, |_| tally.covered / self.whole_coverage);
-        tally.closeness.unwrap_or_else(by_words)
+        self.segments[segment].closeness_of(tally.doc as usize).unwrap_or_else(by_words)
     }
 }

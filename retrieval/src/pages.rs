@@ -48,11 +48,10 @@ pub enum Among {
 impl Ranking<'_> {
     pub fn pages(&self, limit: usize, among: Among) -> Result<Vec<PageMatch>> {
         let named = self.named_pages()?;
-        let scored = self.scored_files(among, &named);
         // Many sources have no page, or have one that is found already.
         let mut count = limit.saturating_mul(2).saturating_add(8);
         let mut found = loop {
-            let best = self.best_of(scored.clone(), count)?;
+            let best = self.best_of(self.scored_files(among, &named), count)?;
             let (is_all, found) = (best.len() < count, self.pages_of(best, limit, among, &named)?);
             if is_all || found.len() == limit {
                 break found;
@@ -97,7 +96,7 @@ impl Ranking<'_> {
                 let fact = if tallies.segment.class(tally.doc as usize) == Class::Fact { WEIGHTS.fact } else { 1.0 };
                 let [best, closest] = &mut best_passages[tally.group as usize];
                 *best = best.max(fact * tally.score / full_passage + 2.0 * label);
-                *closest = closest.max(self.closeness_of(tally));
+                *closest = closest.max(self.closeness_of(number, tally));
             }
             for (group, (file, [best_passage, closest])) in tallies.files.iter().zip(best_passages).enumerate() {
                 let head = (number, tallies.segment.group(group).start);
@@ -162,7 +161,7 @@ impl Ranking<'_> {
             }
             let (matched, tallies) = (&mut found[places[&page_head]], &self.segments[head.0]);
             let group = tallies.segment.group_of(head.1);
-            let passages = tallies.segment.group(group).filter_map(|doc| tallies.of_passage(doc)?.closeness);
+            let passages = tallies.segment.group(group).filter_map(|doc| tallies.closeness_of(doc));
             let closest = passages.fold(0.0, f32::max);
             let by_meaning = if closest >= WEIGHTS.near { BODY_BIT } else { 0 };
             let bits = tallies.files[group].fields | named.get(&head).copied().unwrap_or(0) | by_meaning;

@@ -195,7 +195,7 @@ impl Ranking<'_> {
             if self.labelled.is_empty() { 0.0 } else { self.labelled.get(&(segment, doc)).copied().unwrap_or(0.0) };
         let own = tally.score / self.best[0] * if tallies.segment.asks(doc) { WEIGHTS.asks } else { 1.0 };
         let words = self.trust_in_words.unwrap_or(1.0) * (own + WEIGHTS.file * file) + label;
-        [words * kind, WEIGHTS.meaning * self.closeness_of(tally) * kind]
+        [words * kind, WEIGHTS.meaning * self.closeness_of(segment, tally) * kind]
     }
 
     /// The share of the question, by rarity, that a passage has with its headings and its title.

@@ -70,7 +70,7 @@ impl Ranking<'_> {
         };
         let Some(mut passage) = read else { return Ok(None) };
         let [by_words, by_meaning] = tally.map_or([0.0; 2], |tally| self.parts_of_score(number, tally));
-        let (coverage, closeness) = (self.coverage_of((number, doc)), tally.and_then(|tally| tally.closeness));
+        let (coverage, closeness) = (self.coverage_of((number, doc)), tallies.closeness_of(doc));
         // It was ranked by all its words, and some of them may be overruled.
         let left = passage.coverage.min(coverage);
         let by_words = by_words * if coverage > 0.0 { left / coverage } else { 1.0 };

@@ -3,6 +3,7 @@
 //! Stock ranking counts deleted documents, and so depends on the index's history. This counts live ones only and sums
 //! in a fixed order, so a rebuilt index ranks alike.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use lore_engine::Result;
@@ -60,8 +61,6 @@ pub(crate) struct PassageTally {
     pub covered: f32,
     /// How many words those are. A single Han character is only a part of one.
     pub words: u16,
-    /// In meaning, if it has a vector.
-    pub closeness: Option<f32>,
     /// Of the word being counted.
     frequency: f32,
     has_word: bool,
@@ -76,12 +75,12 @@ pub(crate) struct Tallies<'a> {
     /// Only the passages that some word has reached.
     pub passages: Vec<PassageTally>,
     pub files: Vec<FileTally>,
+    /// How close each document is in meaning, if it has a vector. It is empty unless meaning counts.
+    pub closeness: Vec<Option<f32>>,
     /// For each document, one more than its place in `passages`.
     places: Vec<u32>,
     lengths: Lengths,
     head_lengths: Vec<Lengths>,
-    /// Whether any head has terms in each field. Opening an empty field's dictionary costs more than a full one's.
-    has_head_terms: [bool; 4],
     /// What the word being counted has reached.
     reached: Vec<u32>,
     reached_files: Vec<u32>,
@@ -114,7 +113,7 @@ impl<'a> Tallies<'a> {
         let lengths = segment.lengths(Field::Text)?;
         let head_lengths: Vec<_> =
             HEAD_FIELDS.iter().map(|(field, _)| segment.lengths(*field)).collect::<Result<_>>()?;
-        let (mut files, mut has_head_terms) = (Vec::with_capacity(segment.groups().len()), [false; 4]);
+        let mut files = Vec::with_capacity(segment.groups().len());
         for group in segment.groups() {
             let (mut length, is_file_counted) = (0, is_counted_file(segment.class(group.start)));
             for doc in group.start + 1..group.end {
@@ -131,7 +130,6 @@ impl<'a> Tallies<'a> {
             }
             for (field, lengths) in head_lengths.iter().enumerate() {
                 let terms = lengths.of(group.start);
-                has_head_terms[field] |= terms > 0;
                 if is_file_counted {
                     census.head_terms[field] += u64::from(terms);
                     census.heads_with[field] += u64::from(terms > 0);
@@ -145,10 +143,10 @@ impl<'a> Tallies<'a> {
             segment,
             passages,
             files,
+            closeness: Vec::new(),
             places: vec![0; segment.documents()],
             lengths,
             head_lengths,
-            has_head_terms,
             reached,
             reached_files,
         })
@@ -158,31 +156,48 @@ impl<'a> Tallies<'a> {
         self.passages.get(self.places[doc].checked_sub(1)? as usize)
     }
 
+    pub(crate) fn closeness_of(&self, doc: usize) -> Option<f32> {
+        *self.closeness.get(doc)?
+    }
+
     pub(crate) fn title_length(&self, group: usize) -> u32 {
         self.head_lengths[0].of(self.segment.group(group).start)
     }
 
     /// Makes one if the passage has none yet.
     pub(crate) fn passage_mut(&mut self, doc: usize, group: usize, census: &Census) -> &mut PassageTally {
-        if self.places[doc] == 0 {
-            // Its neighbours lend it their words, and so their length.
-            let (mut length, mut share) = (self.lengths.of(doc) as f32, 1.0);
-            for (other, weight) in neighbours(doc, &self.segment.group(group), [WEIGHTS.before, WEIGHTS.after]) {
-                (length, share) = (length + weight * self.lengths.of(other) as f32, share + weight);
-            }
-            let norm = norm(length / share, census.passage_terms, census.passages, WEIGHTS.b);
-            self.passages.push(PassageTally { doc: doc as u32, group: group as u32, norm, ..PassageTally::default() });
-            self.places[doc] = self.passages.len() as u32;
-        }
-        &mut self.passages[self.places[doc] as usize - 1]
+        let place = self.place_of(doc, group, census);
+        &mut self.passages[place]
     }
 
-    fn reach(&mut self, doc: usize, group: usize, census: &Census) -> &mut PassageTally {
-        if self.passage_mut(doc, group, census).frequency == 0.0 {
-            self.reached.push(self.places[doc] - 1);
-            self.passages[self.places[doc] as usize - 1].frequency = f32::MIN_POSITIVE;
+    #[inline]
+    fn place_of(&mut self, doc: usize, group: usize, census: &Census) -> usize {
+        if self.places[doc] == 0 {
+            self.add_passage(doc, group, census);
         }
-        &mut self.passages[self.places[doc] as usize - 1]
+        self.places[doc] as usize - 1
+    }
+
+    fn add_passage(&mut self, doc: usize, group: usize, census: &Census) {
+        // Its neighbours lend it their words, and so their length.
+        let (mut length, mut share) = (self.lengths.of(doc) as f32, 1.0);
+        each_neighbour(doc, self.segment.group(group), [WEIGHTS.before, WEIGHTS.after], |other, weight| {
+            (length, share) = (length + weight * self.lengths.of(other) as f32, share + weight);
+        });
+        let norm = norm(length / share, census.passage_terms, census.passages, WEIGHTS.b);
+        self.passages.push(PassageTally { doc: doc as u32, group: group as u32, norm, ..PassageTally::default() });
+        self.places[doc] = self.passages.len() as u32;
+    }
+
+    #[inline]
+    fn reach(&mut self, doc: usize, group: usize, census: &Census) -> &mut PassageTally {
+        let place = self.place_of(doc, group, census);
+        let tally = &mut self.passages[place];
+        if tally.frequency == 0.0 {
+            self.reached.push(place as u32);
+            tally.frequency = f32::MIN_POSITIVE;
+        }
+        tally
     }
 
     fn reach_file(&mut self, group: usize, frequency: f32, bit: u8) {
@@ -197,20 +212,20 @@ impl<'a> Tallies<'a> {
     /// Notes where a word is, under any of its `terms`. [`Self::score`] must follow.
     pub(crate) fn find_word(&mut self, terms: &[String], census: &Census, holders: &mut Holders) -> Result<()> {
         let segment = self.segment;
-        for (doc, group, count) in holders_of(segment, Field::Text, terms)? {
+        each_holder(segment, Field::Text, terms, |doc, group, count| {
             let tally = self.reach(doc, group, census);
             tally.frequency += count / tally.norm;
             (tally.has_word, tally.has_own_word) = (true, true);
             let to_next = if segment.asks(doc) { WEIGHTS.question_before } else { WEIGHTS.before };
-            for (other, weight) in neighbours(doc, &segment.group(group), [WEIGHTS.after, to_next]) {
+            each_neighbour(doc, segment.group(group), [WEIGHTS.after, to_next], |other, weight| {
                 let tally = self.reach(other, group, census);
                 tally.frequency += weight * count / tally.norm;
-            }
+            });
             let length = self.files[group].length as f32;
             self.reach_file(group, count / norm(length, census.body_terms, census.files, WEIGHTS.file_b), BODY_BIT);
-        }
+        })?;
         let mut last_group = None;
-        for (doc, group, count) in holders_of(segment, Field::Heading, terms)? {
+        each_holder(segment, Field::Heading, terms, |doc, group, count| {
             let tally = self.reach(doc, group, census);
             tally.frequency += WEIGHTS.heading * count;
             (tally.has_word, tally.has_own_word) = (true, true);
@@ -218,14 +233,11 @@ impl<'a> Tallies<'a> {
             if last_group.replace(group) != Some(group) {
                 self.reach_file(group, 1.0, BODY_BIT);
             }
-        }
+        })?;
         let mut named = Vec::new();
         let weights = [WEIGHTS.file_title, WEIGHTS.file_tags, WEIGHTS.file_description, WEIGHTS.file_name];
         for (number, (field, bit)) in HEAD_FIELDS.into_iter().enumerate() {
-            if !self.has_head_terms[number] {
-                continue;
-            }
-            for (head, group, count) in holders_of(segment, field, terms)? {
+            each_holder(segment, field, terms, |head, group, count| {
                 let length = self.head_lengths[number].of(head) as f32;
                 let norm = norm(length, census.head_terms[number], census.heads_with[number], WEIGHTS.file_b);
                 self.reach_file(group, weights[number] * count / norm, bit);
@@ -233,7 +245,7 @@ impl<'a> Tallies<'a> {
                 if field != Field::Description {
                     named.push(group);
                 }
-            }
+            })?;
         }
         named.sort_unstable();
         named.dedup();
@@ -290,34 +302,43 @@ impl<'a> Tallies<'a> {
     }
 }
 
-/// The passages around `doc`, with `weights` for the one just before it and the one just after.
-fn neighbours(doc: usize, group: &Range<usize>, weights: [f32; 2]) -> impl Iterator<Item = (usize, f32)> + use<> {
-    let passages = group.start + 1..group.end;
+/// Visits the passages around `doc`, with `weights` for the one just before it and the one just after.
+#[inline]
+fn each_neighbour(doc: usize, group: Range<usize>, weights: [f32; 2], mut visit: impl FnMut(usize, f32)) {
     let around = [
         (doc.wrapping_sub(2), WEIGHTS.two_away),
         (doc - 1, weights[0]),
         (doc + 1, weights[1]),
         (doc + 2, WEIGHTS.two_away),
     ];
-    around.into_iter().filter(move |(other, _)| passages.contains(other))
+    for (other, weight) in around {
+        if group.start < other && other < group.end {
+            visit(other, weight);
+        }
+    }
 }
 
-/// Each document that has one of `terms`, in order, with its group and how often it has the commonest of them.
-pub(crate) fn holders_of(segment: &Segment, field: Field, terms: &[String]) -> Result<Vec<(usize, usize, f32)>> {
+/// Visits each document that has one of `terms`, in order, with its group and how often it has the commonest of them.
+pub(crate) fn each_holder(
+    segment: &Segment,
+    field: Field,
+    terms: &[String],
+    mut visit: impl FnMut(usize, usize, f32),
+) -> Result<()> {
+    let mut group = 0;
+    let mut in_its_group = |doc: usize, count: u32| {
+        if doc >= segment.group(group).end {
+            group = if doc < segment.group(group + 1).end { group + 1 } else { segment.group_of(doc) };
+        }
+        visit(doc, group, count as f32);
+    };
+    if let [term] = terms {
+        return segment.each_holder(field, term, in_its_group);
+    }
     let mut found = Vec::new();
-    for term in terms {
-        let (mut group, mut end) = (0, 0);
-        segment.each_holder(field, term, |doc, count| {
-            if doc >= end {
-                group = segment.group_of(doc);
-                end = segment.group(group).end;
-            }
-            found.push((doc, group, count as f32));
-        })?;
-    }
-    if terms.len() > 1 {
-        found.sort_by(|(a, _, a_count), (b, _, b_count)| a.cmp(b).then(b_count.total_cmp(a_count)));
-        found.dedup_by_key(|(doc, ..)| *doc);
-    }
-    Ok(found)
+    terms.iter().try_for_each(|term| segment.each_holder(field, term, |doc, count| found.push((doc, count))))?;
+    found.sort_by_key(|(doc, count)| (*doc, Reverse(*count)));
+    found.dedup_by_key(|(doc, _)| *doc);
+    found.into_iter().for_each(|(doc, count)| in_its_group(doc, count));
+    Ok(())
 }

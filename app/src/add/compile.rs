@@ -134,7 +134,7 @@ fn written_parts(vault: &Snapshot, capture: &Capture) -> Result<Vec<Option<Part>
     for done in vault.log.compilations_of(&capture.source)? {
         let only_quoted = || {
             Ok::<_, Error>(
-                done.run.model.is_none() && vault.log.entry(done.position.id)?.kind == TransactionKind::Ingest,
+                done.run.model.is_none() && vault.log.headline(done.position.id)?.kind == TransactionKind::Ingest,
             )
         };
         if !done.rolled_back && done.run.snapshot == capture.snapshot && !only_quoted()? {

@@ -79,7 +79,7 @@ impl Sightings {
         let mut was_here =
             self.sources.contains(&small_id(source.as_bytes())) || vault.device()?.binding(source)?.is_some();
         if !was_here && let Some(first) = vault.log.source_history(source)?.first() {
-            was_here = vault.log.entry(first.id)?.device == vault.device_id;
+            was_here = vault.log.headline(first.id)?.device == vault.device_id;
         }
         Ok(if was_here { Absence::Deleted } else { Absence::NeverHere })
     }

@@ -84,7 +84,7 @@ fn cold_pages(vault: &Snapshot, survey: &Survey, start: Timestamp) -> Result<Vec
 
 fn pages_over_time(log: &VaultLog) -> Result<Vec<(Timestamp, i64)>> {
     let added = log.net_pages_added()?.into_iter().filter(|(_, count)| *count != 0);
-    Ok(running_total(added.map(|(id, count)| Ok((log.entry(id)?.time, count))).collect::<Result<_>>()?))
+    Ok(running_total(added.map(|(id, count)| Ok((log.headline(id)?.time, count))).collect::<Result<_>>()?))
 }
 
 /// Thinned to what a chart can show. The last total always stays.

@@ -33,7 +33,7 @@ pub struct RolledBack {
 }
 
 fn described(vault: &Snapshot, undone: Vec<Hash>, changes: &[PageChange], preview: Preview) -> Result<Undone> {
-    let summaries = undone.iter().map(|id| Ok(vault.log.entry(*id)?.summary)).collect::<Result<_>>()?;
+    let summaries = undone.iter().map(|id| Ok(vault.log.headline(*id)?.summary)).collect::<Result<_>>()?;
     Ok(Undone { undone, pages: changes.iter().map(|change| change.path().to_owned()).collect(), summaries, preview })
 }
 

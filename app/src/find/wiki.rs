@@ -226,7 +226,7 @@ pub fn blame(context: &Context, given: &str) -> Result<Vec<Blamed>> {
     let mut titled = BTreeSet::new();
     let blamed = provenance::blame(&vault.log, &page)?.into_iter().map(|blame| {
         let provenance::Blame { kind, text, lines, transaction, sources, evidence, .. } = blame;
-        let actor = vault.log.entry(transaction)?.actor;
+        let actor = vault.log.headline(transaction)?.actor;
         let mut titles = BTreeMap::new();
         for id in sources.iter().filter(|id| titled.insert(id.to_string())) {
             titles.extend(vault.log.source(id)?.map(|source| (id.clone(), source.first().title.clone())));

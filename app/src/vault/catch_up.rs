@@ -5,14 +5,16 @@
 
 use std::path::Path;
 
-use lore_engine::log::{Cursor, Log, Store};
+use lore_engine::log::{Log, Store};
 use lore_engine::text::counted;
 use lore_engine::{Code, Error, Result, VaultLog};
-use lore_projections::disk::Disk;
-use lore_projections::files::{Files, Scan};
+use lore_projections::disk::{Cores, Disk};
+use lore_projections::files::{Files, Glance, Scan};
+use lore_projections::search::Index;
 use lore_projections::segments::{Segments, Which};
 use lore_projections::{Cache, both};
 
+use super::layout::SEARCH;
 use super::{CACHE, EVENTS, Lock, Snapshot, Writer, awaits_scrub, check_format, identity, switch};
 use crate::context::Context;
 
@@ -22,6 +24,10 @@ impl<'a> Snapshot<'a> {
     }
 
     pub(crate) fn open_at(context: &'a Context, root: &Path) -> Result<Self> {
+        Self::open_after(context, root, None)
+    }
+
+    fn open_after(context: &'a Context, root: &Path, glance: Option<Glance>) -> Result<Self> {
         let disk = Disk::new(root);
         check_format(&disk)?;
         let mut lock = None;
@@ -29,15 +35,16 @@ impl<'a> Snapshot<'a> {
             lock = lock.take().or_else(|| Lock::if_free(&disk, &context.operation));
             lock.is_some()
         };
-        let failure = match Self::last_commit(context, root).and_then(|stored| stored.caught_up(&mut takes_lock)) {
-            Ok(Some(snapshot)) => return Ok(snapshot),
-            Ok(None) => None,
-            // A writer can mend most of what stops a reader.
-            Err(error) => {
-                takes_lock();
-                Some(error)
-            }
-        };
+        let failure =
+            match Self::last_commit(context, root).and_then(|stored| stored.caught_up(glance, &mut takes_lock)) {
+                Ok(Some(snapshot)) => return Ok(snapshot),
+                Ok(None) => None,
+                // A writer can mend most of what stops a reader.
+                Err(error) => {
+                    takes_lock();
+                    Some(error)
+                }
+            };
         if let Some(lock) = lock {
             match Writer::holding(context, root, lock).and_then(Writer::into_snapshot) {
                 // Neither a disk that is full or read-only in part, nor a purge that must wait, may stop a read.
@@ -49,26 +56,39 @@ impl<'a> Snapshot<'a> {
         if failure.is_some_and(|error| error.damaged_file == Some(disk.path(CACHE))) {
             stored.cache = Cache::empty(&disk.path(CACHE)).into();
         }
-        stored.caught_up(|| false)?.ok_or_else(|| Error::internal("a reader was left without a snapshot"))
+        stored.caught_up(None, || false)?.ok_or_else(|| Error::internal("a reader was left without a snapshot"))
     }
 
     /// Like [`Self::open`] and then `read`. Files have seldom changed, so `read` runs while they are looked at, and again
     /// if they have.
     pub(crate) fn open_for<T>(context: &'a Context, read: impl Fn(&Self) -> Result<T>) -> Result<(Self, T)> {
         let (root, notices) = (context.find_vault()?, context.notice_count());
-        check_format(&Disk::new(&root))?;
         let hopefully = || {
-            let vault = Self::last_commit(context, &root).ok().filter(|it| it.log.is_as_stored())?;
+            check_format(&Disk::new(&root)).ok()?;
+            let vault = Self::last_commit(context, &root).ok().filter(|it| it.is_in_step().unwrap_or(false))?;
             read(&vault).ok().map(|answer| (vault, answer))
         };
-        if let (Ok(Some(cursor)), Some((vault, answer))) = both(|| cursor_if_in_step(&root), hopefully)
-            && vault.log.cursor()? == cursor
+        let (glance, answered) = both(|| Glance::take_with(&Disk::read_only(&root), Cores::OneIsBusy).ok(), hopefully);
+        if let Some((glance, (vault, answer))) = glance.as_ref().zip(answered)
+            && vault.has_no_edits(glance).unwrap_or(false)
         {
             return Ok((vault, answer));
         }
         context.keep_first_notices(notices);
-        let vault = Self::open_at(context, &root)?;
+        let vault = Self::open_after(context, &root, glance)?;
         read(&vault).map(|answer| (vault, answer))
+    }
+
+    /// Whether a writer would have nothing to do, unless there are hand edits.
+    fn is_in_step(&self) -> Result<bool> {
+        let (Self { disk, log, .. }, mut cache) = (self, self.cache.borrow_mut());
+        Ok(Segments::new(disk, &mut cache).are_in_step(log)?
+            && needs_no_writer(disk, log)?
+            && Files::new(disk, &mut cache)?.reflect(log)?)
+    }
+
+    pub(super) fn has_no_edits(&self, glance: &Glance) -> Result<bool> {
+        Files::new(&self.disk, &mut self.cache.borrow_mut())?.are_untouched(&self.log, glance)
     }
 
     /// The log as it was last committed, with no look at `wiki/`. That is enough to see that there is nothing to do.
@@ -87,12 +107,12 @@ impl<'a> Snapshot<'a> {
             let next_step = "Let it finish, or run `lore status` as a user who can write to the vault";
             return Err(Error::new(Code::Conflict, "a migration has not taken its last step", next_step));
         }
-        let (index, cache) = (Self::open_index(&disk), Cache::read(&disk.path(CACHE))?);
+        let (index, cache) = (Index::open(disk.path(SEARCH)), Cache::read(&disk.path(CACHE))?);
         Ok(Self::of(context, root, index, cache, read_log(&disk)?, identity::read(&disk)?.unwrap_or_default()))
     }
 
     /// Where there is work for a writer, it asks `takes_lock`. If that says yes, it gives up and returns `None`.
-    fn caught_up(mut self, mut takes_lock: impl FnMut() -> bool) -> Result<Option<Self>> {
+    fn caught_up(mut self, glance: Option<Glance>, mut takes_lock: impl FnMut() -> bool) -> Result<Option<Self>> {
         let has_all_segments = Segments::new(&self.disk, self.cache.get_mut()).are_in_step(&self.log)?;
         if !(has_all_segments && needs_no_writer(&self.disk, &self.log)?) && takes_lock() {
             return Ok(None);
@@ -109,7 +129,7 @@ impl<'a> Snapshot<'a> {
         }
 
         let mut files = Files::new(&self.disk, self.cache.get_mut())?;
-        let mut scan = files.scan(&self.log)?;
+        let mut scan = files.scan(&self.log, glance)?;
         if !files.are_in_step(&self.log, &scan)? && takes_lock() {
             return Ok(None);
         }
@@ -144,18 +164,6 @@ impl<'a> Snapshot<'a> {
 
 fn needs_no_writer(disk: &Disk, log: &VaultLog) -> Result<bool> {
     Ok(log.is_as_stored() && identity::read(disk)?.is_some() && !awaits_scrub(disk, log)?)
-}
-
-/// Where the log ends, if nothing has happened that it lacks, and there is nothing to tell of.
-fn cursor_if_in_step(root: &Path) -> Result<Option<Cursor>> {
-    let disk = Disk::read_only(root);
-    let (mut cache, log) = (Cache::read(&disk.path(CACHE))?, read_log(&disk)?);
-    if !(Segments::new(&disk, &mut cache).are_in_step(&log)? && needs_no_writer(&disk, &log)?) {
-        return Ok(None);
-    }
-    let mut files = Files::new(&disk, &mut cache)?;
-    let scan = files.scan(&log)?;
-    (files.are_in_step(&log, &scan)? && scan.held.is_empty()).then(|| log.cursor()).transpose()
 }
 
 pub(super) fn read_log(disk: &Disk) -> Result<VaultLog> {

@@ -13,7 +13,7 @@ use super::catch_up::read_log;
 use super::layout::SEARCH;
 use super::lock::INDEX_LOCK;
 use super::refresh::Rewrite;
-use super::{Snapshot, Writer, awaits_scrub};
+use super::{Writer, awaits_scrub};
 
 impl Writer<'_> {
     pub(crate) fn rebuild(&mut self) -> Result<()> {
@@ -46,10 +46,10 @@ impl Writer<'_> {
             if !log.replays_to_its_state()? {
                 return Ok(false);
             }
-            Index::open(disk.path(SEARCH)).rebuild(&log).map(|()| true)
+            Index::empty(disk.path(SEARCH)).rebuild(&log).map(|()| true)
         };
         let (is_right, rest) = both(replay_and_index, || self.rebuild_the_rest());
-        self.index = Snapshot::open_index(&self.disk).into();
+        self.index = Index::of_writer(self.disk.path(SEARCH)).into();
         rest.and(is_right)
     }
 

@@ -94,7 +94,7 @@ impl Writer<'_> {
 
     fn record_edits_with(&mut self, cache: &mut Cache, rewrite: Rewrite) -> Result<Report> {
         let (vault, mut files) = (&mut self.snapshot, Files::new(&self.disk, cache)?);
-        let scan = files.scan(&vault.log)?;
+        let scan = files.scan(&vault.log, None)?;
         let (damaged, must_wait) = (files.set_aside(&scan)?, vault.edits_must_wait(&scan));
         if !must_wait {
             if !scan.edits.is_empty() {
@@ -147,7 +147,7 @@ impl Writer<'_> {
         self.cache.get_mut().commit().map(|()| done)
     }
 
-    fn tell(&mut self, report: Report) {
+    pub(super) fn tell(&mut self, report: Report) {
         self.files_written += report.files_written;
         for (path, aside) in report.restored {
             let is_content = names::file_name(&path).starts_with("content.");

@@ -9,11 +9,12 @@ use lore_engine::purge::Traces;
 use lore_engine::{Error, Result, VaultLog};
 use lore_projections::Cache;
 use lore_projections::disk::{ASIDE, Disk};
+use lore_projections::search::Index;
 
 use super::layout::{SEARCH, is_the_logs};
 use super::lock::INDEX_LOCK;
 use super::model_cache::{self, FINISHED_PURGES};
-use super::{CACHE, DEVICE_LOG, Snapshot, Writer, backups, lessons, meaning, recalls};
+use super::{CACHE, DEVICE_LOG, Writer, backups, lessons, meaning, recalls};
 
 /// What can be made again.
 const DISPOSABLE: [&str; 4] = [SEARCH, model_cache::FOLDER, recalls::FOLDER, lessons::FOLDER];
@@ -82,7 +83,7 @@ impl Writer<'_> {
         }
         backups::renew(self, &traces)?;
         lessons::reconcile(&self.disk, &mut new, self.stamp()?)?;
-        self.index = Snapshot::open_index(&self.disk).into();
+        self.index = Index::of_writer(self.disk.path(SEARCH)).into();
         self.scrub_vectors()?;
         self.cache = Cache::empty(&self.disk.path(CACHE)).into();
         self.disk.remove(CACHE)?;

@@ -64,10 +64,6 @@ impl<'a> Snapshot<'a> {
         }
     }
 
-    pub(super) fn open_index(disk: &Disk) -> Index {
-        Index::open(disk.path(SEARCH))
-    }
-
     /// From now on it is the vault as it was at `point`.
     pub(crate) fn rewind(&mut self, point: &str) -> Result<()> {
         let heads = self.log.find_point(point)?;

@@ -8,8 +8,10 @@ use lore_engine::log::{Draft, Log, Store};
 use lore_engine::purge::Forms;
 use lore_engine::{Error, Hash, Result, TransactionKind, VaultDraft, VaultLog};
 use lore_projections::disk::Disk;
+use lore_projections::search::Index;
 use lore_projections::{Cache, both};
 
+use super::layout::SEARCH;
 use super::{CACHE, EVENTS, Lock, Snapshot, check_format, identity, switch};
 use crate::context::Context;
 
@@ -77,7 +79,7 @@ impl<'a> Writer<'a> {
         if !lock.is_readers {
             context.note_writing(disk.root(), log.len());
         }
-        let (index, cache) = (Snapshot::open_index(&disk), Cache::open(&disk.path(CACHE))?);
+        let (index, cache) = (Index::of_writer(disk.path(SEARCH)), Cache::open(&disk.path(CACHE))?);
         let mut snapshot = Snapshot::of(context, disk.root(), index, cache, log, identity::provide(context, &disk)?);
         snapshot.is_locked = true;
         Ok(Self { snapshot, disk, files_written: 0, purged_secret: None, lock })
@@ -111,16 +113,21 @@ impl<'a> Writer<'a> {
 
     /// Makes what is staged durable, and then brings the segments and the files up to it.
     pub(crate) fn commit(&mut self) -> Result<()> {
+        self.commit_logs()?;
+        self.project().map_err(|error| Error {
+            cause: format!("the change is saved in the log, but not yet in the files: {}", error.cause),
+            ..error
+        })
+    }
+
+    pub(super) fn commit_logs(&mut self) -> Result<()> {
         self.commit_here()?;
         let is_upgraded = self.log.is_leaving_its_format();
         self.log.commit()?;
         if is_upgraded {
             self.context.notice("This vault is now in format 6. Upgrade lore on the other devices that share it.");
         }
-        self.project().map_err(|error| Error {
-            cause: format!("the change is saved in the log, but not yet in the files: {}", error.cause),
-            ..error
-        })
+        Ok(())
     }
 
     pub(crate) fn append(&mut self, draft: VaultDraft) -> Result<Hash> {

@@ -25,8 +25,18 @@ pub fn one_line(text: &str) -> String {
         });
         return one_line(&after_codes.collect::<String>().replace('\u{1b}', " "));
     }
-    let pieces = text.split(|c: char| c.is_whitespace() || c.is_control());
-    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ")
+    let (mut line, mut is_after_gap) = (String::with_capacity(text.len()), false);
+    for c in text.chars() {
+        let is_gap = !c.is_ascii_graphic() && (c.is_whitespace() || c.is_control());
+        if !is_gap {
+            if is_after_gap && !line.is_empty() {
+                line.push(' ');
+            }
+            line.push(c);
+        }
+        is_after_gap = is_gap;
+    }
+    line
 }
 
 /// At most `limit` characters of `text`, with an ellipsis where it was cut.

@@ -49,6 +49,7 @@ pub(super) struct InitArgs {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(super) enum AgentCommand {
     /// Show which agents are here, and whether their Skills are current
     Status,
@@ -85,6 +86,7 @@ pub(super) struct Choice {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(super) enum SkillCommand {
     /// List the Skills that come with lore
     List,

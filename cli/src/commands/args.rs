@@ -35,6 +35,7 @@ pub(super) struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Make a vault, or add what an existing one lacks
     Init(InitArgs),
@@ -308,6 +309,7 @@ pub(super) struct UndoFlags {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum QueryCommand {
     /// The best pages for a question, and lines of the sources if the pages fall short
     Prepare {
@@ -334,6 +336,7 @@ pub(super) enum QueryCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum WikiCommand {
     /// Find pages
     Search(SearchArgs),
@@ -367,6 +370,7 @@ pub(super) enum WikiCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum SourceCommand {
     /// Store a snapshot of a file, a folder, a web page, a repository or a diff
     Add {
@@ -452,6 +456,7 @@ pub(super) enum SourceCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum CompileCommand {
     /// Start a run, and print the packet to write its Change Set from
     Prepare {
@@ -502,6 +507,7 @@ pub(super) enum CompileCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum ReviewCommand {
     /// List flagged blocks
     List,
@@ -531,6 +537,7 @@ pub(super) struct LogArgs {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum LogCommand {
     /// Show one transaction and its diff
     Show { id: String },
@@ -546,6 +553,7 @@ pub(super) enum LogCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum RecoverCommand {
     /// Say whether the log needs recovery
     Status,
@@ -554,6 +562,7 @@ pub(super) enum RecoverCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum UsageCommand {
     /// Count recalls by page, source and day
     Stats {
@@ -567,6 +576,7 @@ pub(super) enum UsageCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum MigrateCommand {
     /// List what a migration would do
     Plan,

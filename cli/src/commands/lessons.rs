@@ -14,6 +14,7 @@ use super::input::{given_text, read_file};
 use super::output::Output;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum LessonCommand {
     /// Show the mode, and what waits in the inbox
     Status,
@@ -59,6 +60,7 @@ pub(super) enum LessonCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum PolicyCommand {
     /// Print the policy and its hash
     Show,
@@ -80,6 +82,7 @@ pub(super) enum PolicyCommand {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum InboxCommand {
     /// List candidates, newest first
     List {

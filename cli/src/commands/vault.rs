@@ -16,6 +16,7 @@ use super::input::read_text;
 use super::output::Output;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum VaultCommand {
     /// Print the default vault
     Default,
@@ -76,6 +77,7 @@ impl From<TargetArgs> for RemoteBranch {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum RemoteCommand {
     /// Name a remote, making the vault a git repository if it is not one
     Add {

@@ -180,7 +180,7 @@ fn closest<'a>(
 ) -> Result<Option<RevisionRef>> {
     let mut best = ((usize::MAX, true), None);
     for revision in revisions.filter(|revision| revision.content.is_some()) {
-        let is_anothers = Some(log.entry(revision.at.id)?.device) != device;
+        let is_anothers = Some(log.headline(revision.at.id)?.device) != device;
         let distance = (saved.distance_to(&Version::at(log, revision)?), is_anothers);
         if distance < best.0 {
             best = (distance, Some(*revision));
@@ -300,7 +300,7 @@ fn has_seen(saved: &Version, then: &Version, ours: &Version) -> bool {
 
 /// Whether a revision brought something that the person at this editor did not type.
 fn is_news(log: &VaultLog, revision: &RevisionRef, device: u64) -> Result<bool> {
-    let entry = log.entry(revision.at.id)?;
+    let entry = log.headline(revision.at.id)?;
     if entry.origin == Origin::HandEdit && entry.device == device {
         return Ok(false);
     }
@@ -331,7 +331,7 @@ fn shared_ancestor(
     // If the other side came first and passed for a later edit, it took out what this one added. That is written again.
     let before = history.iter().rfind(|earlier| earlier.at < found.at && earlier.content.is_some());
     let earlier = before.map_or_else(|| Ok(Version::of(&[])), |before| Version::at(log, before))?;
-    let was_typed = log.entry(found.at.id)?.origin == Origin::HandEdit && !log.is_undone(found.at.id)?;
+    let was_typed = log.headline(found.at.id)?.origin == Origin::HandEdit && !log.is_undone(found.at.id)?;
     let is_overwritten = was_typed && !(&then.lines() - &earlier.lines()).is_subset(&ours.lines());
     Ok(if is_overwritten { before.copied() } else { Some(found) })
 }

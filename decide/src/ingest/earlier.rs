@@ -17,14 +17,17 @@ use crate::edit::PageEdit;
 use crate::merge;
 
 fn is_an_ingest(log: &VaultLog, compilation: &Compilation) -> Result<bool> {
-    Ok(!compilation.rolled_back && log.entry(compilation.position.id)?.kind == TransactionKind::Ingest)
+    Ok(!compilation.rolled_back && log.headline(compilation.position.id)?.kind == TransactionKind::Ingest)
 }
 
 /// The run that last ingested the source, unless that was taken back.
 pub fn last_ingested(log: &VaultLog, source: &SourceId) -> Result<Option<AppliedRun>> {
-    for compilation in log.compilations_of(source)?.into_iter().rev() {
-        if is_an_ingest(log, &compilation)? {
-            return Ok(Some(compilation.run));
+    // It is nearly always among the last few, of what may be thousands.
+    for limit in [8, usize::MAX] {
+        for compilation in log.last_compilations_of(source, limit)?.into_iter().rev() {
+            if is_an_ingest(log, &compilation)? {
+                return Ok(Some(compilation.run));
+            }
         }
     }
     Ok(None)
@@ -50,7 +53,7 @@ pub(super) fn stale_blocks(log: &VaultLog, source: &SourceId) -> Result<Stale> {
         for block in own.into_keys() {
             let Some(adder) = revisions.iter().rfind(|revision| revision.adds(block)) else { continue };
             if let Entry::Vacant(unknown) = kinds.entry(adder.at.id) {
-                unknown.insert(log.entry(adder.at.id)?.kind);
+                unknown.insert(log.headline(adder.at.id)?.kind);
             }
             // In format 5 a merge of pages gave the blocks that it moved new ids.
             if matches!(kinds[&adder.at.id], TransactionKind::Ingest | TransactionKind::MergePages) {

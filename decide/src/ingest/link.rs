@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use lore_engine::events::{BlockKind, Link, Syntax, VaultEvent};
 use lore_engine::page::links::Retarget;
 use lore_engine::page::{Document, Piece};
-use lore_engine::state::{bare, linked_path};
+use lore_engine::state::{RevisionHead, bare, linked_path};
 use lore_engine::text::names::{self, likeness};
 use lore_engine::text::{Glossary, escape_markdown};
 use lore_engine::{Result, VaultDraft, VaultLog};
@@ -31,25 +31,22 @@ pub(super) fn link(log: &VaultLog, aimed: &mut Aimed, glossary: &Glossary) -> Re
         let mut targets = aim_links(log, &aimed.moved, &written, &path, &mut pieces)?;
         // A page links to another once, and what is appended comes below that link.
         let mut known = BTreeSet::from([path.clone()]);
-        let before =
-            log.page_at(&path)?.filter(|_| change.action == ChangeAction::Append).and_then(|page| page.revision);
+        let before = appended_to(log, change)?;
         known.extend(before.iter().flat_map(|before| &before.links).map(|link| format!("wiki/{}.md", link.target)));
-        for (_, term) in glossary.find(&change.concept.body) {
-            if let std::collections::hash_map::Entry::Vacant(unknown) = pages.entry(term) {
-                let name = &glossary.terms()[term].name;
-                unknown.insert(
-                    log.page_about(name)?.map(|(_, path)| path).or_else(|| aimed.moved.get(&likeness(name)).cloned()),
-                );
-            }
-        }
-        link_mentions(&mut pieces, glossary, |term| match pages.get(&term)? {
-            Some(target) => (can_be_linked(target) && !known.contains(target) && targets.insert(target.clone()))
-                .then(|| target.clone()),
-            None => {
+        let mut failure = None;
+        link_mentions(&mut pieces, glossary, |term| {
+            let name = &glossary.terms()[term].name;
+            let find = || {
+                let page = log.page_about(name).map_err(|error| failure = Some(error)).ok()?;
+                page.map(|(_, path)| path).or_else(|| aimed.moved.get(&likeness(name)).cloned())
+            };
+            let Some(target) = pages.entry(term).or_insert_with(find) else {
                 linked.awaited.insert((term, path.clone()));
-                None
-            }
+                return None;
+            };
+            (can_be_linked(target) && !known.contains(target) && targets.insert(target.clone())).then(|| target.clone())
         });
+        failure.map_or(Ok(()), Err)?;
         change.concept.body = Document::join(&pieces);
         if index == 0 {
             change.concept.body += &related;
@@ -59,6 +56,11 @@ pub(super) fn link(log: &VaultLog, aimed: &mut Aimed, glossary: &Glossary) -> Re
         linked.targets.insert(path, targets);
     }
     Ok(linked)
+}
+
+fn appended_to(log: &VaultLog, change: &Change) -> Result<Option<RevisionHead>> {
+    let listing = log.listing_at(&change.target.path)?.filter(|_| change.action == ChangeAction::Append);
+    Ok(listing.map(|listing| log.page_head(listing.id)).transpose()?.flatten().and_then(|page| page.revision))
 }
 
 /// The change's blocks. A new page opens with its title, and what is appended to no section goes below the page's.
@@ -77,10 +79,8 @@ fn placed(log: &VaultLog, change: &mut Change) -> Result<Vec<Piece>> {
     );
     if change.action == ChangeAction::Append {
         if change.target.section.is_none() {
-            change.target.section = log
-                .page_at(&change.target.path)?
-                .and_then(|page| page.revision?.fields.heading)
-                .map(|title| escape_markdown(&title));
+            let title = appended_to(log, change)?.and_then(|page| page.fields.heading);
+            change.target.section = title.map(|title| escape_markdown(&title));
         }
         return Ok(without_title(pieces));
     }

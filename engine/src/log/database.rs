@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use redb::{ReadOnlyTable, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition};
 
 use super::overlay::Overlay;
+use super::pack::{self, PACK, Packer};
 use super::sharing::{self, Access};
 use super::{NEWEST_FORMAT, OLDEST_FORMAT};
 use crate::{Code, Error, Hash, Result};
@@ -57,6 +58,8 @@ enum Handle {
 struct Tables {
     transactions: ReadOnlyTable<u64, Bytes>,
     blobs: ReadOnlyTable<Bytes, Bytes>,
+    /// Only a file that was compacted has one.
+    pack: Option<ReadOnlyTable<u64, Bytes>>,
     purges: ReadOnlyTable<Bytes, Bytes>,
     state: ReadOnlyTable<Bytes, Bytes>,
     count: u64,
@@ -167,7 +170,9 @@ impl Database {
     }
 
     pub(super) fn blob(&self, hash: Hash) -> Result<Option<Vec<u8>>> {
-        self.read(|tables| Ok(tables.blobs.get(hash.as_ref())?.map(|value| value.value().to_vec())))
+        self.read(|tables| {
+            tables.blobs.get(hash.as_ref())?.map(|row| pack::follow(tables.pack.as_ref(), row.value())).transpose()
+        })
     }
 
     pub(super) fn purges(&self) -> Result<Vec<Vec<u8>>> {
@@ -320,6 +325,10 @@ fn read_tables(database: &impl ReadableDatabase) -> Result<Tables, redb::Error> 
         format: number("format")?,
         state_version: number("state_version")?,
         blobs: read.open_table(BLOBS)?,
+        pack: match read.open_table(PACK) {
+            Err(redb::TableError::TableDoesNotExist(_)) => None,
+            opened => Some(opened?),
+        },
         purges: read.open_table(PURGES)?,
         state: read.open_table(STATE)?,
         transactions,
@@ -335,23 +344,33 @@ fn carry_over(old: &Tables, database: &redb::Database, purge: Option<&Staged>) -
             let (arrival, frame) = row?;
             transactions.insert(arrival.value(), frame.value())?;
         }
-        let copy = |from: &ReadOnlyTable<Bytes, Bytes>, to, keeps: &dyn Fn(&[u8]) -> bool| {
+        let copy = |from: &ReadOnlyTable<Bytes, Bytes>, to| {
             let mut to = write.open_table::<Bytes, Bytes>(to)?;
             for row in from.iter()? {
                 let (key, value) = row?;
-                keeps(key.value()).then(|| to.insert(key.value(), value.value()).map(drop)).transpose()?;
+                to.insert(key.value(), value.value())?;
             }
             Ok::<_, redb::Error>(())
         };
         let is_left = |staged: &Staged, hash| {
             staged.blobs_left.iter().any(|left| left.contains(&hash)) && !staged.blobs.contains_key(&hash)
         };
-        copy(&old.purges, PURGES, &|_| true)?;
-        copy(&old.blobs, BLOBS, &|key| {
-            purge.is_none_or(|it| Hash::from_slice(key).is_some_and(|hash| is_left(it, hash)))
-        })?;
+        copy(&old.purges, PURGES)?;
+        // An older release must still be able to read a file of its format.
+        let packs = purge.is_none() && old.format > u64::from(OLDEST_FORMAT);
+        let mut packer = packs.then(|| write.open_table(PACK)).transpose()?.map(Packer::new);
+        let mut blobs = write.open_table(BLOBS)?;
+        for row in old.blobs.iter()? {
+            let (key, row) = row?;
+            if purge.is_none_or(|it| Hash::from_slice(key.value()).is_some_and(|hash| is_left(it, hash))) {
+                let stored = pack::follow(old.pack.as_ref(), row.value())?;
+                let row = if let Some(packer) = &mut packer { packer.add(stored)? } else { stored };
+                blobs.insert(key.value(), row.as_slice())?;
+            }
+        }
+        packer.map(Packer::finish).transpose()?;
         if purge.is_none() {
-            copy(&old.state, STATE, &|_| true)?;
+            copy(&old.state, STATE)?;
         }
     }
     Ok(write.commit()?)

@@ -8,6 +8,7 @@ mod delta;
 mod exchange;
 mod frame;
 mod overlay;
+mod pack;
 mod pool;
 mod purge;
 mod segment;

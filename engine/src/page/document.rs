@@ -85,13 +85,13 @@ impl Document {
     /// Reads a page that no write has described yet, and the revision that it is, block for piece. Neither has ids.
     pub fn read(text: &str) -> (Self, Revision) {
         let (front, body) = FrontMatter::read(text);
-        let revision = outline(text, &front, body);
+        let revision = outline(text, &front, body, Parts::All);
         (Self { front, pieces: pieces(&revision, text) }, revision)
     }
 
     /// The pieces of a body that has no front matter.
     pub fn parse_body(body: &str) -> Vec<Piece> {
-        pieces(&outline(body, &FrontMatter::default(), body), body)
+        pieces(&outline(body, &FrontMatter::default(), body, Parts::All), body)
     }
 
     /// `pieces` as a body with no front matter.
@@ -136,10 +136,11 @@ impl Document {
         }
 
         // The body's blocks are the pieces, however Markdown would cut the joined text.
-        let (read, mut revision) = Self::read(&text);
+        let (front, body) = FrontMatter::read(&text);
+        let mut revision = outline(&text, &front, body, Parts::Front);
+        let read = pieces(&revision, &text);
         let known: HashMap<_, _> = self.pieces.iter().map(|piece| ((piece.kind, piece.text.as_str()), piece)).collect();
-        let front_blocks = read.pieces.iter().zip(&revision.blocks).filter(|(piece, _)| piece.kind.is_front_matter());
-        let front_blocks = front_blocks.filter_map(|(piece, block)| {
+        let front_blocks = read.iter().zip(&revision.blocks).filter_map(|(piece, block)| {
             known.get(&(piece.kind, piece.text.as_str())).map(|known| known.block(block.span()))
         });
         revision.blocks = front_blocks.chain(body_blocks).collect();
@@ -185,10 +186,18 @@ fn front_texts(fields: &Fields, kind: BlockKind) -> Vec<&str> {
     texts.iter().map(String::as_str).collect()
 }
 
-fn outline(text: &str, front: &FrontMatter, body: &str) -> Revision {
+/// Which blocks a revision is given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Parts {
+    All,
+    /// Those of the front matter, and no evidence from the footer, for a caller that knows the rest.
+    Front,
+}
+
+fn outline(text: &str, front: &FrontMatter, body: &str, parts: Parts) -> Revision {
     let front = &*front.with_logseq_properties(body);
     let mut fields = fields::read(front);
-    if front.get("lore.evidence").is_none() {
+    if parts == Parts::All && front.get("lore.evidence").is_none() {
         fields.evidence = footer::evidence_in(body);
     }
     let mut found = Vec::new();
@@ -203,7 +212,7 @@ fn outline(text: &str, front: &FrontMatter, body: &str) -> Revision {
     }
     let (offset, body, arena) = (text.len() - body.len(), footer::blank_out(body), Arena::new());
     let root = markdown::parse(&arena, &body);
-    let cut = blocks::cut(root, &body, &Lines::of(&body));
+    let cut = if parts == Parts::All { blocks::cut(root, &body, &Lines::of(&body)) } else { Vec::new() };
     found.extend(cut.into_iter().map(|(kind, span)| (kind, offset + span.start..offset + span.end)));
     let is_title =
         |node: &markdown::Node| matches!(&node.data().value, NodeValue::Heading(heading) if heading.level == 1);

@@ -9,7 +9,7 @@ pub fn came_with_import(log: &VaultLog, evidence: &Evidence) -> Result<bool> {
         let Some(first) = log.revisions(page)?.into_iter().next() else { continue };
         let is_cited =
             |revision: Revision| revision.fields.evidence.iter().any(|it| it.snapshot_id == evidence.snapshot_id);
-        if log.entry(first.at.id)?.kind == TransactionKind::Import
+        if log.headline(first.at.id)?.kind == TransactionKind::Import
             && log.outcome(&first)?.revision.is_some_and(is_cited)
         {
             return Ok(true);

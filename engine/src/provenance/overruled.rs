@@ -83,7 +83,7 @@ pub fn overruled_by(log: &VaultLog, page: &Page) -> Result<Vec<Quote>> {
 fn may_have_lost_blocks(log: &VaultLog, page: &Page, is_current: bool) -> Result<bool> {
     let has_kin = log.with_kin([page.id])?.len() > 1;
     for revision in log.revisions(page.id)?.iter().skip(1).filter(|it| it.removes || !is_current || has_kin) {
-        let kind = log.entry(revision.at.id)?.kind;
+        let kind = log.headline(revision.at.id)?.kind;
         if !matches!(
             kind,
             TransactionKind::Ingest

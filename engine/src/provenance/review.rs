@@ -71,8 +71,8 @@ pub fn doubt_about(log: &VaultLog, fact: &SourceId, passed_over: &mut HashSet<Ha
             continue;
         }
         // Most facts cite and replace nothing, and their pages need not be read.
-        match log.entry(at.id)? {
-            entry if entry.kind == TransactionKind::Remember && entry.sources.len() > 1 => pages.extend(entry.pages),
+        match (log.headline(at.id)?.kind == TransactionKind::Remember).then(|| log.entry(at.id)).transpose()? {
+            Some(entry) if entry.sources.len() > 1 => pages.extend(entry.pages),
             _ => _ = passed_over.insert(at.id),
         }
     }

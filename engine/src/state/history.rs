@@ -13,6 +13,10 @@ const ENTRIES: Table<Entry> = Table::new(b'h');
 const BY_SOURCE: Table<Position> = Table::new(b'H');
 /// The transactions that `wiki/log.md` lists.
 const JOURNAL: Table<Position> = Table::new(b'j');
+/// Only of long entries. That of an import names every page, and would be slow to read for its time alone.
+const HEADLINES: Table<Headline> = Table::new(b'J');
+const LONG_ENTRY_ITEMS: usize = 64;
+const HEADLINE_PATHS: usize = 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
@@ -30,6 +34,28 @@ pub struct Entry {
     pub attachments: BTreeSet<String>,
     pub sources: BTreeSet<SourceId>,
     pub undoes: Vec<Hash>,
+}
+
+/// An entry without its lists.
+#[derive(Serialize, Deserialize)]
+pub struct Headline {
+    pub position: Position,
+    pub time: Timestamp,
+    pub device: u64,
+    pub actor: String,
+    pub origin: Origin,
+    pub kind: TransactionKind,
+    pub summary: String,
+    pub first_paths: Vec<String>,
+    pub more_paths: usize,
+}
+
+impl From<Entry> for Headline {
+    fn from(Entry { position, time, device, actor, origin, kind, summary, paths, .. }: Entry) -> Self {
+        let more_paths = paths.len().saturating_sub(HEADLINE_PATHS);
+        let first_paths = paths.into_iter().take(HEADLINE_PATHS).collect();
+        Self { position, time, device, actor, origin, kind, summary, first_paths, more_paths }
+    }
 }
 
 pub(super) fn record(state: &mut Store, transaction: &Transaction<VaultEvent>) -> Result<()> {
@@ -77,7 +103,9 @@ pub(super) fn record(state: &mut Store, transaction: &Transaction<VaultEvent>) -
     if in_journal || !entry.pages.is_empty() {
         state.put(&JOURNAL, &order, &entry.position)?;
     }
-    state.put(&ENTRIES, order, &entry)
+    state.put(&ENTRIES, &order, &entry)?;
+    let is_long = entry.paths.len() + entry.sources.len() + entry.attachments.len() > LONG_ENTRY_ITEMS;
+    if is_long { state.put(&HEADLINES, entry.position.id, &entry.into()) } else { Ok(()) }
 }
 
 impl VaultLog {
@@ -86,14 +114,18 @@ impl VaultLog {
         self.store.get(&ENTRIES, self.position(id)?.ok_or_else(missing)?.key())?.ok_or_else(missing)
     }
 
+    pub fn headline(&self, id: Hash) -> Result<Headline> {
+        self.store.get(&HEADLINES, id)?.map_or_else(|| self.entry(id).map(Headline::from), Ok)
+    }
+
     /// The newest `limit` entries, newest first.
     pub fn entries(&self, limit: usize) -> Result<Vec<Entry>> {
         Ok(self.store.last(&ENTRIES, [], limit)?.into_iter().rev().collect())
     }
 
     /// The newest `limit` entries that concern the wiki, newest first.
-    pub fn journal(&self, limit: usize) -> Result<Vec<Entry>> {
-        self.store.last(&JOURNAL, [], limit)?.iter().rev().map(|position| self.entry(position.id)).collect()
+    pub fn journal(&self, limit: usize) -> Result<Vec<Headline>> {
+        self.store.last(&JOURNAL, [], limit)?.iter().rev().map(|position| self.headline(position.id)).collect()
     }
 
     /// The transactions that name `source`, oldest first.

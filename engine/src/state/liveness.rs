@@ -1,7 +1,7 @@
 //! Which recorded facts still count: those that are neither undone nor withdrawn.
 
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,8 @@ use crate::log::{Position, Store, Table};
 use crate::{Error, Hash, Result, SourceId, VaultLog};
 
 const UNDOS: Table<BTreeSet<Undo>> = Table::new(b'u');
+/// Past this many lookups, one scan of a short table costs less than the rest would.
+const MANY: usize = 64;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Undo {
@@ -28,8 +30,10 @@ pub(super) fn undone(state: &mut Store, by: Position, transactions: &[Hash], kee
 /// Liveness as it stands, or as it will once a decision's own undo, withdrawal or merge is appended.
 pub struct Liveness<'a> {
     log: &'a VaultLog,
-    /// Every undo, if they were all read at once.
-    all_undos: Option<HashMap<Hash, BTreeSet<Undo>>>,
+    /// These two are read once [`MANY`] have been asked for.
+    all_undos: OnceCell<HashMap<Hash, BTreeSet<Undo>>>,
+    moved_sources: OnceCell<HashSet<SourceId>>,
+    lookups: Cell<usize>,
     undone: RefCell<HashMap<Hash, bool>>,
     uncapturing: BTreeSet<Hash>,
     withdrawing: Option<&'a str>,
@@ -41,19 +45,29 @@ pub struct Liveness<'a> {
 impl<'a> Liveness<'a> {
     pub fn now(log: &'a VaultLog) -> Self {
         let (undone, uncapturing, withdrawing, withdrawals, showing) = Default::default();
-        Self { log, all_undos: None, merging: None, undone, uncapturing, withdrawing, withdrawals, showing }
-    }
-
-    /// Use this to judge a whole table, since one scan of the undos costs less than a lookup for each row.
-    pub(crate) fn for_many(log: &'a VaultLog) -> Result<Self> {
-        let mut all = HashMap::new();
-        log.store.each(&UNDOS, [], |id, undos| all.extend(Hash::from_slice(id).map(|id| (id, undos))))?;
-        Ok(Self { all_undos: Some(all), ..Self::now(log) })
+        let (all_undos, moved_sources, lookups) = Default::default();
+        Self {
+            log,
+            all_undos,
+            moved_sources,
+            lookups,
+            merging: None,
+            undone,
+            uncapturing,
+            withdrawing,
+            withdrawals,
+            showing,
+        }
     }
 
     fn undos(&self, id: Hash) -> Result<BTreeSet<Undo>> {
+        if self.lookups.replace(self.lookups.get() + 1) == MANY {
+            let mut all = HashMap::new();
+            self.log.store.each(&UNDOS, [], |id, undos| all.extend(Hash::from_slice(id).map(|id| (id, undos))))?;
+            _ = self.all_undos.set(all);
+        }
         let undos =
-            self.all_undos.as_ref().map_or_else(|| self.log.store.get(&UNDOS, id), |all| Ok(all.get(&id).cloned()));
+            self.all_undos.get().map_or_else(|| self.log.store.get(&UNDOS, id), |all| Ok(all.get(&id).cloned()));
         Ok(undos?.unwrap_or_default())
     }
 
@@ -119,6 +133,12 @@ impl<'a> Liveness<'a> {
     pub fn withdrawals(&self, source: &SourceId) -> Result<Vec<Hash>> {
         if let Some(known) = self.withdrawals.borrow().get(source) {
             return Ok(known.clone());
+        }
+        if self.withdrawals.borrow().len() >= MANY && self.moved_sources.get().is_none() {
+            _ = self.moved_sources.set(self.log.sources_that_moved()?.into_iter().collect());
+        }
+        if self.moved_sources.get().is_some_and(|moved| !moved.contains(source)) {
+            return Ok(Vec::new());
         }
         let mut in_force = Vec::new();
         for (position, mark) in self.log.source_facts(source)?.marks {

@@ -21,7 +21,7 @@ mod wanted;
 
 pub use following::rebased;
 pub use heads::{PageHead, RevisionHead};
-pub use history::Entry;
+pub use history::{Entry, Headline};
 pub use liveness::Liveness;
 pub use merges::Family;
 pub use names::{Rank, bare, link_keys, linked_path};

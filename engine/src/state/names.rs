@@ -12,7 +12,7 @@ use crate::log::{Store, Table};
 use crate::text::names::{self, fold};
 use crate::{PageType, Result, VaultLog};
 
-const NAMES: Table<Named> = Table::new(b'n');
+const NAMES: Table<NameRow> = Table::new(b'n');
 /// The pages that are gone, by the paths and the stems that they have had.
 const GONE: Table<PageId> = Table::new(b'G');
 /// Longer names are compared by their start, which keeps keys small.
@@ -41,8 +41,18 @@ pub struct Named {
     pub is_source_page: bool,
     pub path: String,
     pub page: PageId,
-    /// The name before its case was folded.
+    /// The name before its case was folded, if it is a path or a stem.
     pub spelling: String,
+}
+
+/// One name of a page. It is often its stem, its title and its slug at once.
+#[derive(Serialize, Deserialize)]
+struct NameRow {
+    is_source_page: bool,
+    path: String,
+    page: PageId,
+    /// Each with its spelling, unless that is the name itself.
+    ranks: Vec<(Rank, Option<String>)>,
 }
 
 fn name_key(name: &str) -> String {
@@ -80,15 +90,17 @@ fn names_of(page: &Page, listing: &Listing) -> BTreeMap<(String, Rank), String> 
 }
 
 pub(super) fn list(state: &mut Store, page: &Page, listing: &Listing, shown: bool) -> Result<()> {
-    let is_source_page = listing.page_type == PageType::Source;
+    let (is_source_page, mut by_name) = (listing.page_type == PageType::Source, BTreeMap::<_, Vec<_>>::new());
     for ((name, rank), spelling) in names_of(page, listing) {
-        let row = key([name.as_bytes(), &[rank as u8], &page.id.to_be_bytes()]);
+        let spelling = (rank <= Rank::Stem && spelling != name).then_some(spelling);
+        by_name.entry(name).or_default().push((rank, spelling));
+    }
+    for (name, ranks) in by_name {
+        let row = key([name.as_bytes(), &page.id.to_be_bytes()]);
         match shown {
-            true => state.put(
-                &NAMES,
-                row,
-                &Named { rank, is_source_page, path: page.path.clone(), page: page.id, spelling },
-            )?,
+            true => {
+                state.put(&NAMES, row, &NameRow { is_source_page, path: page.path.clone(), page: page.id, ranks })?
+            }
             false => state.remove(&NAMES, row),
         }
     }
@@ -167,7 +179,13 @@ impl Page {
 impl VaultLog {
     /// The pages that answer to `name`, best first.
     pub fn named(&self, name: &str) -> Result<Vec<Named>> {
-        let mut named = self.store.scan(&NAMES, key([name_key(name).as_bytes()]))?;
+        let (name, mut named) = (name_key(name), Vec::new());
+        self.store.each(&NAMES, key([name.as_bytes()]), |_, NameRow { is_source_page, path, page, ranks }| {
+            for (rank, spelling) in ranks {
+                let spelling = spelling.unwrap_or_else(|| name.clone());
+                named.push(Named { rank, is_source_page, path: path.clone(), page, spelling });
+            }
+        })?;
         named.sort();
         Ok(named)
     }

@@ -16,6 +16,7 @@ const BY_CONTENT: Table<SourceId> = Table::new(b'S');
 const MOVED: Table<SourceId> = Table::new(b'O');
 const KEPT: Table<Vec<KeptRecord>> = Table::new(b'K');
 const RUNS: Table<(Position, AppliedRun)> = Table::new(b'r');
+/// In the order of their clocks.
 const RUNS_BY_SOURCE: Table<RunId> = Table::new(b'R');
 
 /// Everything ever said of a source, undone or not.
@@ -121,11 +122,15 @@ pub(super) fn kept(state: &mut Store, position: Position, source: &SourceId, rec
 
 pub(super) fn compiled(state: &mut Store, position: Position, run: &AppliedRun) -> Result<()> {
     // A copied device can apply one run twice. The earlier is its record, whichever arrives first.
-    state.put(&RUNS_BY_SOURCE, key([run.source.as_bytes(), run.run.as_bytes()]), &run.run)?;
+    let row =
+        |at: Position, run: &AppliedRun| key([run.source.as_bytes(), &at.clock.to_be_bytes(), run.run.as_bytes()]);
     match state.get(&RUNS, &run.run)? {
-        Some((earlier, _)) if earlier < position => Ok(()),
-        _ => state.put(&RUNS, &run.run, &(position, run.clone())),
+        Some((earlier, _)) if earlier < position => return Ok(()),
+        Some((later, copy)) => state.remove(&RUNS_BY_SOURCE, row(later, &copy)),
+        None => {}
     }
+    state.put(&RUNS_BY_SOURCE, row(position, run), &run.run)?;
+    state.put(&RUNS, &run.run, &(position, run.clone()))
 }
 
 impl VaultLog {
@@ -149,7 +154,7 @@ impl VaultLog {
 
     /// Every source, by id.
     pub fn sources(&self) -> Result<Vec<Source>> {
-        self.sources_starting("", &Liveness::for_many(self)?)
+        self.sources_starting("", &Liveness::now(self))
     }
 
     fn sources_starting(&self, prefix: &str, liveness: &Liveness) -> Result<Vec<Source>> {
@@ -216,8 +221,13 @@ impl VaultLog {
 
     /// The runs applied from `source`, oldest first.
     pub fn compilations_of(&self, source: &SourceId) -> Result<Vec<Compilation>> {
+        self.last_compilations_of(source, usize::MAX)
+    }
+
+    /// The last `limit` of those.
+    pub fn last_compilations_of(&self, source: &SourceId, limit: usize) -> Result<Vec<Compilation>> {
         let (liveness, mut found) = (Liveness::now(self), Vec::new());
-        for run in self.store.scan(&RUNS_BY_SOURCE, key([source.as_bytes()]))? {
+        for run in self.store.last(&RUNS_BY_SOURCE, key([source.as_bytes()]), limit)? {
             found.extend(self.store.get(&RUNS, run)?.map(|row| judged(row, &liveness)).transpose()?);
         }
         found.sort_by_key(|compilation| compilation.position);
@@ -237,7 +247,7 @@ impl VaultLog {
 
     /// Each source and snapshot for which [`Self::is_compiled`] holds.
     pub fn all_compiled(&self) -> Result<BTreeSet<(SourceId, SnapshotId)>> {
-        let (liveness, mut parts) = (Liveness::for_many(self)?, BTreeMap::<_, Vec<_>>::new());
+        let (liveness, mut parts) = (Liveness::now(self), BTreeMap::<_, Vec<_>>::new());
         for row in self.store.scan(&RUNS, [])? {
             let Compilation { run, rolled_back, .. } = judged(row, &liveness)?;
             if !rolled_back {

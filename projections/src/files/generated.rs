@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lore_engine::events::RENDERER;
-use lore_engine::state::{Entry, Listing};
+use lore_engine::state::{Headline, Listing};
 use lore_engine::text::names::{self, as_destination};
-use lore_engine::text::{escape_markdown, shorten};
+use lore_engine::text::{escape_markdown, one_line, shorten};
 use lore_engine::{Error, Result, VaultLog};
 
 const LOG: &str = "wiki/log.md";
@@ -13,13 +13,13 @@ const LOG_ENTRIES: usize = 200;
 /// The front page chooses among this many entities and topics, and lists this many of each for a project.
 const MAIN_PAGES: usize = 240;
 const MAIN_PAGES_OF_A_KIND: usize = 20;
-const PATHS_PER_ENTRY: usize = 10;
+pub(super) const FOLDERS: &str = "# Folders\n";
 
 pub(super) fn check_renderer(log: &VaultLog) -> Result<()> {
     if log.totals()?.renderer > RENDERER { Err(Error::newer_format("this vault's index layout")) } else { Ok(()) }
 }
 
-fn index_of(folder: &str) -> String {
+pub(super) fn index_of(folder: &str) -> String {
     format!("{folder}/index.md")
 }
 
@@ -46,23 +46,16 @@ pub(super) fn render(log: &VaultLog, path: &str) -> Result<Option<String>> {
 
 fn index(log: &VaultLog, folder: &str) -> Result<Option<String>> {
     let mut groups: BTreeMap<String, String> = BTreeMap::new();
-    log.each_listing_in(folder, |page| {
-        let group = if page.is_current() {
-            page.page_type.to_string()
-        } else {
-            format!("{} / {}", page.page_type, page.status)
-        };
-        *groups.entry(group).or_default() += &line_for(&page, folder);
-    })?;
+    log.each_listing_in(folder, |page| *groups.entry(group_of(&page)).or_default() += &line_for(&page, folder))?;
     let mut sections = if folder == "wiki" && log.totals()?.renderer > 1 { front_page(log)? } else { Vec::new() };
-    sections.extend(groups.into_iter().map(|(group, lines)| format!("# {}\n\n{lines}", escape_markdown(&group))));
+    sections.extend(groups.into_iter().map(|(group, lines)| format!("{}\n{lines}", heading_of(&group))));
     let folder_line = |path: &String| {
         let name = names::file_name(path);
         format!("* [{}]({}/index.md)\n", escape_markdown(name), as_destination(name))
     };
     let folders: String = log.folders_in(folder)?.iter().map(folder_line).collect();
     if !folders.is_empty() {
-        sections.push(format!("# Folders\n\n{folders}"));
+        sections.push(format!("{FOLDERS}\n{folders}"));
     }
     Ok(match (folder, sections.join("\n")) {
         ("wiki", body) if body.is_empty() => Some("---\nokf_version: \"0.2\"\n---\n\n# Wiki\n\nNo pages yet.\n".into()),
@@ -71,7 +64,17 @@ fn index(log: &VaultLog, folder: &str) -> Result<Option<String>> {
     })
 }
 
-fn line_for(page: &Listing, folder: &str) -> String {
+/// Types that differ only in their spaces would have one heading, so they are one group.
+pub(super) fn group_of(page: &Listing) -> String {
+    let kind = page.page_type.as_str();
+    if page.is_current() { one_line(kind) } else { one_line(&format!("{kind} / {}", page.status)) }
+}
+
+pub(super) fn heading_of(group: &str) -> String {
+    format!("# {}\n", escape_markdown(group))
+}
+
+pub(super) fn line_for(page: &Listing, folder: &str) -> String {
     let shown = |text| escape_markdown(&shorten(text, 200));
     let description = page.description.as_ref().map_or(String::new(), |text| format!(" - {}", shown(text)));
     format!("* [{}]({}){description}\n", shown(&page.title), as_destination(&page.path[folder.len() + 1..]))
@@ -97,7 +100,7 @@ fn front_page(log: &VaultLog) -> Result<Vec<String>> {
     Ok(groups.into_iter().map(section).collect())
 }
 
-fn change_log(entries: &[Entry]) -> String {
+fn change_log(entries: &[Headline]) -> String {
     let (mut text, mut date) = (String::from("# Change log\n"), String::new());
     for entry in entries {
         if date != entry.time.date() {
@@ -108,11 +111,11 @@ fn change_log(entries: &[Entry]) -> String {
             (escape_markdown(entry.kind.as_str()), escape_markdown(&entry.summary), escape_markdown(&entry.actor));
         text += &format!("* **{kind}**: {summary} ({actor}, `{}`)\n", entry.position.id.short());
         // Plain text rather than links, since the pages may since have moved or gone.
-        for path in entry.paths.iter().take(PATHS_PER_ENTRY) {
+        for path in &entry.first_paths {
             text += &format!("  * {}\n", escape_markdown(path));
         }
-        if entry.paths.len() > PATHS_PER_ENTRY {
-            text += &format!("  * and {} more\n", entry.paths.len() - PATHS_PER_ENTRY);
+        if entry.more_paths > 0 {
+            text += &format!("  * and {} more\n", entry.more_paths);
         }
     }
     text

@@ -44,6 +44,11 @@ impl FileStat {
         Some(Self { bytes: metadata.len(), modified, inode_and_changed })
     }
 
+    /// It sorts files by when they were last written, renamed or given other permissions.
+    pub(super) fn last_change(&self) -> impl Ord + use<> {
+        (self.inode_and_changed.1, self.inode_and_changed.2, self.modified)
+    }
+
     /// Whether the file that is now at `path` has an earlier time, as one does that a program has brought there.
     pub(super) fn follows(&self, disk: &Disk, path: &str) -> bool {
         let now = disk.metadata(path).ok().flatten().as_ref().and_then(Self::of);

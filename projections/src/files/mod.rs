@@ -2,22 +2,25 @@
 
 mod elsewhere;
 mod generated;
+mod glance;
 mod manifest;
 mod raw;
 mod renames;
 mod saving;
 mod scan;
+mod splice;
 mod suspects;
 mod tally;
 mod tree;
 pub mod vouching;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub use elsewhere::edits_elsewhere;
+pub use glance::Glance;
 use lore_engine::events::{PageId, VaultEvent};
 use lore_engine::log::{Cursor, Table};
-use lore_engine::state::RevisionRef;
+use lore_engine::state::{Listing, RevisionRef};
 use lore_engine::text::names;
 use lore_engine::{Code, Hash, Result, SourceId, VaultLog};
 pub use raw::{record_hashes, source_of};
@@ -121,6 +124,17 @@ impl<'a> Files<'a> {
         self.project(log, Touched { sources, ..Touched::default() })
     }
 
+    /// Whether catching up would remove no page's file.
+    pub fn only_gain(&self, log: &VaultLog) -> Result<bool> {
+        let Some(from) = self.progress(log)? else { return Ok(false) };
+        for path in Touched::since(log, from)?.paths {
+            if log.listing_at(&path)?.is_none() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// Whether the file at `path` is one that the log gave.
     pub fn has_written(&self, path: &str) -> Result<bool> {
         Ok(self.cache.rows.get(&MANIFEST, path)?.is_some())
@@ -129,15 +143,22 @@ impl<'a> Files<'a> {
     fn project(&mut self, log: &VaultLog, mut touched: Touched) -> Result<()> {
         generated::check_renderer(log)?;
         touched.paths.append(&mut self.dirty);
-        for page in &touched.pages {
-            touched.paths.extend(log.page(*page)?.iter().flat_map(|page| page.paths()).cloned());
+        let mut outcomes = HashMap::new();
+        for page in touched.pages.iter().filter_map(|page| log.page(*page).transpose()) {
+            let page = page?;
+            touched.paths.extend(page.paths().iter().cloned());
+            outcomes.insert(page.id, page.at.id);
         }
         let mut generated = generated::affected_by(&touched.paths, self.progress(log)? != Some(log.len()));
 
         // Removals come first: on some file systems the old name and the new are one file.
         let mut pages = Vec::new();
         for path in touched.paths.iter().filter(|path| !names::is_generated(path)) {
-            let page = log.page_at(path)?.and_then(|page| Some((page.revision?.content, Some((page.id, page.at.id)))));
+            let shown = |Listing { id, content, .. }| {
+                let outcome = outcomes.get(&id).map_or_else(|| log.known_page(id).map(|page| page.at.id), |at| Ok(*at));
+                outcome.map(|outcome| (content, Some((id, outcome))))
+            };
+            let page = log.listing_at(path)?.map(shown).transpose()?;
             let attachment = if names::is_markdown(path) { None } else { log.attachment(path)? };
             pages.push((page.or(attachment.map(|content| (content, None))).unzip(), path));
         }
@@ -151,21 +172,32 @@ impl<'a> Files<'a> {
         // Otherwise a power loss could bring back an older file, which would look like an edit.
         self.disk.sync(&changed)?;
 
-        for source in &touched.sources {
-            let wanted = raw::files(log, source)?;
+        let news = touched.since.map(|from| raw::News::since(log, from)).transpose()?;
+        touched.sources.iter().try_for_each(|source| self.place_source(log, source, news.as_ref()))?;
+        // Deepest first, so that a folder goes with its index.
+        while let Some(path) = generated.pop() {
+            let text = match self.spliced_index(log, &path, &touched)? {
+                None => generated::render(log, &path)?,
+                spliced => spliced,
+            };
+            self.place_derived(log, &path, text.map(Content::Text))?;
+        }
+        self.cache.set_cursor(NAME, log.cursor()?)
+    }
+
+    fn place_source(&mut self, log: &VaultLog, source: &SourceId, news: Option<&raw::News>) -> Result<()> {
+        let added = news.map(|news| news.files_added_to(log, source)).transpose()?.flatten();
+        let is_all = added.is_none();
+        let wanted = added.map_or_else(|| raw::files(log, source), Ok)?;
+        if is_all {
             let paths: HashSet<&String> = wanted.iter().map(|(path, _)| path).collect();
             for old in self.cache.rows.scan(&MANIFEST, raw::folder(source) + "/")? {
                 if !paths.contains(&old.path) {
                     self.place_derived(log, &old.path, None)?;
                 }
             }
-            wanted.into_iter().try_for_each(|(path, content)| self.place_derived(log, &path, Some(content)))?;
         }
-        // Deepest first, so that a folder goes with its index.
-        while let Some(path) = generated.pop() {
-            self.place_derived(log, &path, generated::render(log, &path)?.map(Content::Text))?;
-        }
-        self.cache.set_cursor(NAME, log.cursor()?)
+        wanted.into_iter().try_for_each(|(path, content)| self.place_derived(log, &path, Some(content)))
     }
 
     /// Brings a page or an attachment up to date, unless it holds an edit. Returns whether the disk changed.

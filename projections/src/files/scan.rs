@@ -15,7 +15,7 @@ use super::manifest::{Seen, Written};
 use super::renames::pair_renames;
 use super::saving::{is_damage, original_of};
 use super::suspects::Suspects;
-use super::{Files, Unprojected, elsewhere, generated};
+use super::{Files, Glance, Unprojected, elsewhere, generated};
 use crate::Projection;
 
 /// With this many pages or more, losing over half of them at once is an accident, not an edit.
@@ -91,14 +91,14 @@ impl Scan {
 }
 
 impl Files<'_> {
-    /// Writes nothing to the disk.
-    pub fn scan(&mut self, log: &VaultLog) -> Result<Scan> {
+    /// Writes nothing to the disk. `glance` is one that this command has just taken.
+    pub fn scan(&mut self, log: &VaultLog, glance: Option<Glance>) -> Result<Scan> {
         self.forget_foreign_manifest(log)?;
         let unprojected = self.unprojected(log)?;
-        let mut suspects = self.suspects()?;
+        let mut suspects = self.suspects(&glance.map_or_else(|| Glance::take(self.disk), Ok)?)?;
         let mut gone = suspects.manifest.keys().filter(|path| !suspects.files.contains_key(*path));
         if gone.any(|path| self.saving.pause_for(names::folder(path))) {
-            suspects = self.suspects()?;
+            suspects = self.suspects(&Glance::take(self.disk)?)?;
         }
         let Suspects { files, mut manifest, page_count } = suspects;
         let mut scan = Scan::default();
@@ -167,7 +167,12 @@ impl Files<'_> {
     /// Whether `scan` has left nothing for a writer to do.
     pub fn are_in_step(&self, log: &VaultLog, scan: &Scan) -> Result<bool> {
         let found_nothing = scan.edits.is_empty() && scan.read.is_empty() && scan.strays.is_empty();
-        Ok(found_nothing && self.dirty.is_empty() && self.cache.is_as_stored() && self.cursor()? == Some(log.cursor()?))
+        Ok(found_nothing && self.reflect(log)?)
+    }
+
+    /// Whether all of `log` has been written, and the stored manifest says so.
+    pub fn reflect(&self, log: &VaultLog) -> Result<bool> {
+        Ok(self.dirty.is_empty() && self.cache.is_as_stored() && self.cursor()? == Some(log.cursor()?))
     }
 
     /// Keeps the files of `scan` that will not enter the log. Returns the damaged pages, each with its copy's path.

@@ -2,43 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use lore_engine::Result;
 use lore_engine::text::names;
+use lore_engine::{Result, VaultLog};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use super::manifest::{FileStat, MANIFEST, Written};
+use super::Files;
+use super::glance::{Found, Glance, found};
+use super::manifest::{MANIFEST, Written};
 use super::tally::{TALLY, Tally, share_of};
-use super::{Files, vouching};
-use crate::disk::Disk;
-
-/// A path, its stamp, and whether it is a plain file.
-pub(super) type Found = (String, Option<FileStat>, bool);
-
-/// What is under `wiki/`, in brief.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Glance {
-    /// As in a [`Tally`].
-    sum: u64,
-    not_markdown: Vec<Found>,
-}
-
-impl Glance {
-    pub(super) fn of(found: &[Found]) -> Self {
-        let (markdown, others): (Vec<_>, Vec<_>) = found.iter().partition(|(path, ..)| names::is_markdown(path));
-        let sum = markdown.iter().map(|(path, stamp, _)| share_of(path, *stamp)).fold(0, u64::wrapping_add);
-        Self { sum, not_markdown: others.into_iter().cloned().collect() }
-    }
-}
-
-pub(super) fn walk(disk: &Disk, mut look: impl FnMut(&std::fs::Metadata)) -> Result<Vec<Found>> {
-    let mut found = Vec::new();
-    disk.visit("wiki", |path, file| {
-        look(&file);
-        found.push((path, FileStat::of(&file), file.is_file()));
-    })?;
-    Ok(found)
-}
+use crate::disk::Cores;
 
 pub(super) struct Suspects {
     /// What is on the disk, by path, with whether it is a plain file.
@@ -50,7 +22,7 @@ pub(super) struct Suspects {
 }
 
 impl Suspects {
-    fn of(found: Vec<Found>, mut written: FxHashMap<String, Written>) -> Self {
+    fn of(found: impl Iterator<Item = Found>, mut written: FxHashMap<String, Written>) -> Self {
         let (mut files, page_count) =
             (BTreeMap::new(), written.values().filter(|written| written.page.is_some()).count());
         for (path, stamp, is_file) in found {
@@ -64,34 +36,45 @@ impl Suspects {
 }
 
 impl Files<'_> {
-    pub(super) fn suspects(&mut self) -> Result<Suspects> {
-        let stored = self.cache.rows.get(&TALLY, [])?;
-        if let Some(suspects) = self.among_attachments(stored, vouching::ask(self.disk))? {
+    pub(super) fn suspects(&mut self, glance: &Glance) -> Result<Suspects> {
+        if let Some(suspects) = self.suspects_in(glance)? {
             return Ok(suspects);
         }
-        let found = walk(self.disk, |_| ())?;
-        if let Some(suspects) = self.among_attachments(stored, Some(Glance::of(&found)))? {
-            return Ok(suspects);
-        }
+        let on_disk =
+            self.disk.gather("wiki", Cores::AllAreFree, |all: &mut Vec<_>, path, file| all.push(found(path, &file)))?;
         let (mut written, mut tally) = (FxHashMap::default(), Tally::default());
         self.cache.rows.each(&MANIFEST, "wiki/", |_, row| {
             tally.count(&row, 1);
             written.insert(row.path.clone(), row);
         })?;
-        if stored != Some(tally) {
+        if self.cache.rows.get(&TALLY, [])? != Some(tally) {
             self.cache.rows.put(&TALLY, [], &tally)?;
         }
-        Ok(Suspects::of(found, written))
+        Ok(Suspects::of(on_disk.into_iter().flatten(), written))
     }
 
-    /// `None` unless all the Markdown is as it was written, and no attachment is missing.
-    fn among_attachments(&self, tally: Option<Tally>, glance: Option<Glance>) -> Result<Option<Suspects>> {
-        let agree = |(tally, glance): &(Tally, Glance)| tally.sum == glance.sum && tally.unstamped == 0;
-        let Some((tally, glance)) = tally.zip(glance).filter(agree) else { return Ok(None) };
-        let mut written = FxHashMap::default();
-        for (path, ..) in &glance.not_markdown {
+    /// `None` unless the tally shows that all the files which `glance` does not name are as they were written.
+    fn suspects_in(&self, glance: &Glance) -> Result<Option<Suspects>> {
+        let Some(mut tally) = self.cache.rows.get(&TALLY, [])? else { return Ok(None) };
+        let newest = if tally.sum == glance.sum && tally.unstamped == 0 { &[][..] } else { &glance.newest };
+        let (named, mut written) = (glance.not_markdown.iter().chain(newest), FxHashMap::default());
+        for (path, ..) in named.clone() {
             written.extend(self.cache.rows.get(&MANIFEST, path)?.map(|row| (path.clone(), row)));
         }
-        Ok((written.len() as u64 == tally.attachments).then(|| Suspects::of(glance.not_markdown, written)))
+        written.values().for_each(|row| tally.count(row, -1));
+        let rest = newest.iter().map(|(path, stamp, _)| share_of(path, *stamp)).fold(glance.sum, u64::wrapping_sub);
+        let is_the_rest_as_written = tally.sum == rest && tally.unstamped == 0 && tally.attachments == 0;
+        Ok(is_the_rest_as_written.then(|| Suspects::of(named.cloned(), written)))
+    }
+
+    /// Whether a scan would find nothing.
+    pub fn are_untouched(&self, log: &VaultLog, glance: &Glance) -> Result<bool> {
+        let Some(suspects) = self.suspects_in(glance)? else { return Ok(false) };
+        for path in suspects.files.keys() {
+            if names::is_markdown(path) || log.attachment(path)?.is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(suspects.manifest.is_empty() && self.dirty.is_empty())
     }
 }

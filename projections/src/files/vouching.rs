@@ -8,8 +8,8 @@ use std::io::{Read, Write};
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::suspects::{Glance, walk};
-use crate::disk::Disk;
+use super::Glance;
+use crate::disk::{Cores, Disk};
 
 pub const QUESTIONS: &str = ".lore/watch";
 /// The watcher holds it for as long as it answers.
@@ -42,9 +42,8 @@ impl Voucher {
 
     /// Take it once the folder is being watched.
     pub fn of(disk: &Disk) -> Self {
-        let mut is_reported = true;
-        let found = walk(disk, |file| is_reported &= has_one_name(file)).ok().filter(|_| is_reported);
-        let json = found.and_then(|found| serde_json::to_vec(&Glance::of(&found)).ok());
+        let glance = Glance::look(disk, Cores::AllAreFree).ok().filter(|glance| !glance.has_hard_links);
+        let json = glance.and_then(|glance| serde_json::to_vec(&glance).ok());
         json.map_or_else(Self::none, |json| Self([json, b"\n".into()].concat()))
     }
 
@@ -52,14 +51,6 @@ impl Voucher {
         // The command may have given up, and removed it.
         let _ = File::options().write(true).open(question).and_then(|mut file| file.write_all(&self.0));
     }
-}
-
-/// A change that is made through another hard link is not reported here.
-fn has_one_name(file: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::nlink(file) == 1;
-    #[cfg(not(unix))]
-    return file.is_file();
 }
 
 /// Whether the system reports every change under `wiki/`, and in order. A network drive does not.

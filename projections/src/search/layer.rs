@@ -25,8 +25,10 @@ use crate::Touched;
 /// Raise it whenever the schema or the terms change: the index is then built again.
 const VERSION: u32 = 9;
 const BYTES_PER_WRITER: usize = 40 << 20;
+/// The least that tantivy takes. It clears a table in proportion, however little there is to index.
+const MIN_BYTES: usize = 15_000_000;
 /// Each writer makes a segment of its own, which only a large job is worth.
-const MIN_OWNERS_FOR_TWO_WRITERS: usize = 256;
+const MIN_OWNERS_FOR_TWO_WRITERS: usize = 2000;
 /// A writer may delete a commit's files between the reading of their list and their opening.
 const ATTEMPTS_TO_OPEN: usize = 4;
 
@@ -97,9 +99,9 @@ impl Layer {
     pub(super) fn write(&mut self, log: &VaultLog, touched: Touched, known: &[Segment]) -> Result<Vec<String>> {
         let failed = |error| failure(&self.folder, error);
         tokenizer::register_tokenizer(&self.index);
-        let writers = if touched.pages.len() + touched.sources.len() < MIN_OWNERS_FOR_TWO_WRITERS { 1 } else { 2 };
-        let mut writer: IndexWriter =
-            self.index.writer_with_num_threads(writers, writers * BYTES_PER_WRITER).map_err(failed)?;
+        let is_large = touched.pages.len() + touched.sources.len() >= MIN_OWNERS_FOR_TWO_WRITERS;
+        let (writers, bytes) = if is_large { (2, 2 * BYTES_PER_WRITER) } else { (1, MIN_BYTES) };
+        let mut writer: IndexWriter = self.index.writer_with_num_threads(writers, bytes).map_err(failed)?;
         let mut policy = LogMergePolicy::default();
         // By default all segments under 10,000 documents merge together, so that one new page could rewrite them all.
         policy.set_min_layer_size(32);

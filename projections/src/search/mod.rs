@@ -39,6 +39,8 @@ pub struct Index {
     folder: Arc<Path>,
     /// The folder's last commit when it was opened. `None` if it has none that can be read.
     stored: Option<Layer>,
+    /// `stored` has not been looked for yet.
+    is_unopened: bool,
     /// What the log has beyond that, in memory.
     fresh: Option<Layer>,
     /// The pages and sources whose stored documents the fresh layer replaces.
@@ -54,9 +56,15 @@ impl Index {
         Self { stored: Layer::open(&empty.folder), ..empty }
     }
 
+    /// For the log's only writer. No index can get ahead of that, so it is opened when it is first needed.
+    pub fn of_writer(folder: PathBuf) -> Self {
+        Self { is_unopened: true, ..Self::empty(folder) }
+    }
+
     /// One that reads nothing from `folder`.
     pub fn empty(folder: PathBuf) -> Self {
-        Self { stored: None, folder: folder.into(), fresh: None, replaced: BTreeSet::new(), segments: None }
+        let (stored, is_unopened, fresh, replaced, segments) = Default::default();
+        Self { folder: folder.into(), stored, is_unopened, fresh, replaced, segments }
     }
 
     /// Catches up with `log`, and lets `read` use the segments. A damaged index is built again, once.
@@ -69,6 +77,9 @@ impl Index {
         read: impl Fn(&[Segment]) -> Result<T>,
     ) -> Result<T> {
         let folder = self.folder.clone();
+        if self.is_unopened {
+            self.stand_on(Layer::open(&folder));
+        }
         let mut attempt = |is_damaged: bool| {
             let caught = catch_unwind(AssertUnwindSafe(|| {
                 self.catch_up(log, &lock, is_damaged)?;
@@ -98,7 +109,7 @@ impl Index {
     }
 
     fn stand_on(&mut self, stored: Option<Layer>) {
-        (self.stored, self.fresh, self.segments) = (stored, None, None);
+        (self.stored, self.is_unopened, self.fresh, self.segments) = (stored, false, None, None);
         self.replaced.clear();
     }
 

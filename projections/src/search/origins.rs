@@ -150,7 +150,7 @@ impl<'a> Origins<'a> {
     fn time_of(&mut self, transaction: Hash) -> Result<Timestamp> {
         Ok(match self.times.entry(transaction) {
             Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(unknown) => *unknown.insert(self.log.entry(transaction)?.time),
+            Entry::Vacant(unknown) => *unknown.insert(self.log.headline(transaction)?.time),
         })
     }
 }

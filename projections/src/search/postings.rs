@@ -1,6 +1,6 @@
 //! What a ranking reads from one segment of the index. It sees only live documents, and nothing of tantivy.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
@@ -29,6 +29,8 @@ pub struct Segment {
     edges: Vec<u32>,
     store: OnceCell<StoreReader>,
     times: OnceCell<Column<i64>>,
+    /// For each field that is searched, once it is known.
+    has_terms: [Cell<Option<bool>>; Field::Key as usize + 1],
 }
 
 /// How many terms each document has in one field.
@@ -53,7 +55,8 @@ impl Segment {
         }
         let heads = (0..).zip(&marks).filter(|(_, mark)| Class::numbered(**mark).is_head()).map(|(doc, _)| doc);
         let edges = heads.chain([count as u32]).collect();
-        let mut segment = Self { reader, folder, marks, edges, store: OnceCell::new(), times: OnceCell::new() };
+        let (store, times, has_terms) = Default::default();
+        let mut segment = Self { reader, folder, marks, edges, store, times, has_terms };
         let mut gone: Vec<usize> = Vec::new();
         if segment.reader.has_deletes() {
             let deleted = segment.groups().filter(|group| segment.reader.is_deleted(group.start as DocId));
@@ -70,14 +73,17 @@ impl Segment {
         failure(&self.folder, error)
     }
 
+    #[inline]
     pub fn documents(&self) -> usize {
         self.marks.len()
     }
 
+    #[inline]
     pub fn class(&self, doc: usize) -> Class {
         if self.is_left_out(doc) { Class::Gone } else { Class::numbered(self.marks[doc]) }
     }
 
+    #[inline]
     pub fn is_left_out(&self, doc: usize) -> bool {
         self.marks[doc] & LEFT_OUT != 0
     }
@@ -92,6 +98,7 @@ impl Segment {
             edges: self.edges.clone(),
             store: OnceCell::new(),
             times: OnceCell::new(),
+            has_terms: self.has_terms.clone(),
         }
     }
 
@@ -106,6 +113,7 @@ impl Segment {
         Ok(Timestamp(column.values.get_val(doc as DocId)))
     }
 
+    #[inline]
     pub fn asks(&self, doc: usize) -> bool {
         self.marks[doc] & ASKS != 0
     }
@@ -115,6 +123,7 @@ impl Segment {
         self.edges.windows(2).map(|edges| edges[0] as usize..edges[1] as usize)
     }
 
+    #[inline]
     pub fn group(&self, number: usize) -> Range<usize> {
         self.edges[number] as usize..self.edges[number + 1] as usize
     }
@@ -177,7 +186,23 @@ impl Segment {
         Ok(column.map(|column| Places { segment: self, column }))
     }
 
+    /// For a field with none, tantivy builds a dictionary, which costs a megabyte and more time than opening a full one.
+    fn may_have_terms_in(&self, field: Field) -> Result<bool> {
+        /// A larger segment nearly always has some, and its lengths would cost more to read.
+        const FEW_DOCUMENTS: usize = 20_000;
+        let known = &self.has_terms[field as usize];
+        let has_lengths_read = !matches!(field, Field::Heading | Field::Owner | Field::Key);
+        if known.get().is_none() && (has_lengths_read || self.documents() < FEW_DOCUMENTS) {
+            let lengths = self.lengths(field)?;
+            known.set(Some((0..self.documents()).any(|doc| lengths.of(doc) > 0)));
+        }
+        Ok(known.get() != Some(false))
+    }
+
     fn postings(&self, field: Field, term: &str, detail: IndexRecordOption) -> Result<Option<SegmentPostings>> {
+        if !self.may_have_terms_in(field)? {
+            return Ok(None);
+        }
         let terms = self.reader.inverted_index(field.id()).map_err(|error| self.failed(error))?;
         terms.read_postings(&field.term(term), detail).map_err(|error| self.failed(error))
     }
@@ -235,6 +260,7 @@ impl Segment {
 }
 
 impl Lengths {
+    #[inline]
     pub fn of(&self, doc: usize) -> u32 {
         self.0.fieldnorm(doc as DocId)
     }

@@ -43,6 +43,7 @@ pub enum Class {
 }
 
 impl Class {
+    #[inline]
     pub(super) fn numbered(number: u8) -> Self {
         use Class::*;
         const ALL: [Class; 16] = [

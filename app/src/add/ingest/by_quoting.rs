@@ -3,14 +3,13 @@
 use std::cmp::Reverse;
 
 use lore_engine::Result;
-use lore_projections::both;
 
 use super::links::Linker;
 use super::neighbours;
 use super::read::File;
 use super::store::{Compiled, Ingestion};
 use crate::compiler::extractive;
-use crate::vault::Snapshot;
+use crate::vault::indexing_alongside;
 
 /// One commit takes this many files. Larger groups save syncs; smaller ones let other commands in sooner.
 const GROUP_FILES: usize = 256;
@@ -25,14 +24,12 @@ pub(super) fn compile(mut files: Vec<File>, ingestion: &mut Ingestion) -> Result
     queue.retain(|(index, file)| !file.is_unchanged || !plan.gifts[*index].is_empty());
     queue.sort_by_key(|(index, file)| (!file.is_unchanged, Reverse(plan.reach(*index))));
 
-    let mut queue = queue.into_iter().peekable();
     let mut linker = ingestion.glance(|vault| Linker::new(vault, &plan.glossary))?;
-    let (context, root, mut indexed) = (ingestion.context, ingestion.reply.root.clone(), ingestion.last);
-    while queue.peek().is_some() {
-        let has_stored =
-            std::mem::replace(&mut indexed, ingestion.last) != ingestion.last && ingestion.planned.is_none();
-        let mut store_a_group = || {
-            ingestion.step(|ingestion, vault| {
+    let (context, root, mut queue) = (ingestion.context, ingestion.reply.root.clone(), queue.into_iter());
+    indexing_alongside(context, &root, |index_what_is_stored| {
+        while queue.len() > 0 {
+            let is_followed = queue.len() > GROUP_FILES;
+            ingestion.step_of_many(is_followed, |ingestion, vault| {
                 let profile = vault.profile()?;
                 for (index, file) in queue.by_ref().take(GROUP_FILES) {
                     ingestion.store(vault, &profile, file, &mut linker, |file, path| {
@@ -42,13 +39,11 @@ pub(super) fn compile(mut files: Vec<File>, ingestion: &mut Ingestion) -> Result
                     })?;
                 }
                 ingestion.link_older_pages(vault, &mut linker)
-            })
-        };
-        match has_stored {
-            // Deciding takes one core, so the others index the group before. What fails there is tried again at the end.
-            true => both(|| Snapshot::catch_up_index(context, &root), store_a_group).1?,
-            false => store_a_group()?,
+            })?;
+            if is_followed && ingestion.planned.is_none() {
+                index_what_is_stored();
+            }
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }

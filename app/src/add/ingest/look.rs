@@ -179,7 +179,7 @@ pub(super) fn adopted(vault: &Snapshot) -> Result<Vec<Follow>> {
             continue;
         }
         let Some(run) = last_ingested(log, &id)? else { continue };
-        if log.entry(log.find_transaction(&run.run)?)?.device == vault.device_id {
+        if log.headline(log.find_transaction(&run.run)?)?.device == vault.device_id {
             let (place, what) = match path {
                 Some(path) => (path.to_string_lossy().into(), Followed::File(id)),
                 None => (source.first().uri.clone(), Followed::Address(id)),

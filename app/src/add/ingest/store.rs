@@ -22,7 +22,7 @@ use super::{Ingested, OnProgress, Options, Storing};
 use crate::collect::{FoundInput, LeftOut};
 use crate::context::Context;
 use crate::context::clock::{random_id, random_number};
-use crate::vault::{Snapshot, Writer};
+use crate::vault::{Snapshot, Unwritten, Writer};
 
 /// What a compiler made of a file.
 pub(super) struct Compiled {
@@ -51,6 +51,7 @@ pub(super) struct Ingestion<'a, 'p> {
     /// The first transaction that was staged.
     pub first: Option<Hash>,
     pub note_links: NoteLinks,
+    unwritten: Option<Unwritten>,
     batch: u64,
     progress: OnProgress<'p>,
     done: usize,
@@ -71,6 +72,7 @@ impl<'a, 'p> Ingestion<'a, 'p> {
             planned: (mode == Storing::Plan).then(|| Planned::open(context, &reply.root)).transpose()?,
             reply,
             found: HashSet::new(),
+            unwritten: None,
             batch: random_number()?,
             last: None,
             pages: BTreeMap::new(),
@@ -102,6 +104,15 @@ impl<'a, 'p> Ingestion<'a, 'p> {
 
     /// Lets `work` stage something. A plan keeps it in memory; otherwise it is committed, under the lock.
     pub(super) fn step<T>(&mut self, work: impl FnOnce(&mut Self, &mut Snapshot) -> Result<T>) -> Result<T> {
+        self.step_of_many(false, work)
+    }
+
+    /// If another step follows at once, that one writes this one's files.
+    pub(super) fn step_of_many<T>(
+        &mut self,
+        is_followed: bool,
+        work: impl FnOnce(&mut Self, &mut Snapshot) -> Result<T>,
+    ) -> Result<T> {
         self.context.refuse_if_stopped()?;
         if let Some(mut planned) = self.planned.take() {
             let done = work(self, &mut planned.vault);
@@ -112,9 +123,17 @@ impl<'a, 'p> Ingestion<'a, 'p> {
             // Commands that queued behind the last commit get their turn.
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
-        let mut vault = Writer::open_at(self.context, &self.reply.root)?;
-        let done = work(self, &mut vault)?;
-        vault.commit().map(|()| done)
+        let (context, root) = (self.context, self.reply.root.clone());
+        let (mut vault, done) = match self.unwritten.take() {
+            Some(unwritten) => Writer::open_while_writing(context, &root, unwritten, |vault| work(self, vault))?,
+            None => Writer::open_at(context, &root)
+                .and_then(|mut vault| work(self, &mut vault).map(|done| (vault, done)))?,
+        };
+        match is_followed {
+            true => self.unwritten = Some(vault.commit_only_the_log()?),
+            false => vault.commit()?,
+        }
+        Ok(done)
     }
 
     fn advance(&mut self) {
@@ -230,7 +249,7 @@ impl<'a, 'p> Ingestion<'a, 'p> {
         for Outcome { page, path, revision, .. } in draft.events.iter().filter_map(VaultEvent::outcome) {
             let before = match self.pages.remove(page) {
                 Some(earlier) => earlier.before,
-                None => vault.log.page(*page)?.and_then(|now| Some((now.path, now.revision?.text))),
+                None => vault.log.page_head(*page)?.and_then(|now| Some((now.path, now.revision?.text))),
             };
             let after = revision.as_ref().map(|revision| (path.clone(), revision.text));
             self.pages.extend((before != after).then_some((*page, PageChange { page: *page, before, after })));

@@ -12,8 +12,8 @@ pub use language::Language;
 use lore_engine::text::is_cjk;
 pub use references::{label_of, references_in};
 pub use stems::Stems;
-use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 /// Longer runs are data, not words, and are known by their start.
 const MAX_WORD_BYTES: usize = 64;
@@ -33,11 +33,18 @@ pub enum WordKind {
 }
 
 pub fn split(text: &str, emit: &mut impl FnMut(&str, WordKind)) {
-    let is_normal = text.is_ascii() || text.chars().all(|c| c.is_ascii() || ('\u{4e00}'..='\u{9fff}').contains(&c));
+    let is_normal = text.is_ascii() || (!text.contains(is_unseen) && is_nfkc_quick(text.chars()) == IsNormalized::Yes);
     let text: Cow<str> =
         if is_normal { text.into() } else { text.chars().filter(|c| !is_unseen(*c)).nfkc().collect::<String>().into() };
     let mut rest = &*text;
     while let Some(first) = rest.chars().next() {
+        // Most of a text is words of small letters, each with a space after it.
+        let letters = rest.bytes().take_while(u8::is_ascii_lowercase).count();
+        if (1..=MAX_WORD_BYTES).contains(&letters) && rest.as_bytes().get(letters) == Some(&b' ') {
+            emit(&rest[..letters], WordKind::Plain);
+            rest = &rest[letters + 1..];
+            continue;
+        }
         let run = |is_within: fn(char) -> bool| &rest[..rest.find(|c| !is_within(c)).unwrap_or(rest.len())];
         let length = if is_letter(first) {
             let run = run(|c| is_letter(c) || JOINERS.contains(&c));

@@ -207,11 +207,14 @@ impl SubjectPlanner {
     fn offer_mentions(&mut self, sources: &[(&Notes, bool)]) {
         let glossary = Glossary::new(self.terms.iter().map(|(term, _)| term.clone()).collect());
         let keys: Vec<String> = self.subjects.iter().map(|subject| likeness(&subject.term.name)).collect();
-        for (source, (notes, _)) in sources.iter().enumerate() {
+        let mentions = lore_projections::on_all_cores(sources, 16, |(notes, _)| {
+            Vec::from_iter(notes.statements.iter().map(|statement| glossary.find(&statement.words)))
+        });
+        for (source, ((notes, _), mentions)) in sources.iter().zip(mentions).enumerate() {
             let mut found: BTreeMap<usize, Vec<(u32, Group, usize)>> = BTreeMap::new();
-            for (index, statement) in notes.statements.iter().enumerate() {
+            for (index, (statement, mentions)) in notes.statements.iter().zip(mentions).enumerate() {
                 let (words, mut is_whole) = (&statement.words, None);
-                for (span, term) in glossary.find(words) {
+                for (span, term) in mentions {
                     let (term, at) = &self.terms[term];
                     let is_code = words[..span.start].matches('`').count() % 2 == 1;
                     let is_a_name = words[..span.start].ends_with('`') && naming::looks_proper(&term.name);
