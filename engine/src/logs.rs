@@ -11,7 +11,7 @@ use crate::{DeviceLog, Hash, PageType, Result, VaultLog};
 impl Event for VaultEvent {
     type Stored = StoredEvent;
     const LAYOUT: Layout = StoredEvent::LAYOUT;
-    const STATE_VERSION: u64 = 8;
+    const STATE_VERSION: u64 = 9;
 
     fn to_stored(&self, _: &VaultLog) -> Result<StoredEvent> {
         Ok(StoredEvent::store(self))

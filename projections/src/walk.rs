@@ -10,7 +10,7 @@ use lore_engine::{Error, Result};
 const FILES_AT_ONCE: usize = 64;
 /// Fewer files are not worth a thread.
 const FILES_ALONE: usize = 256;
-/// About as many as can be looked at while a question is answered. Until then, that keeps its core.
+/// About as many as can be looked at while a question is answered. For so long, the answer keeps a core to itself.
 const FILES_BESIDE_AN_ANSWER: usize = 4096;
 /// Folders are listed by one thread at a time, which cannot keep more of them busy.
 const MAX_THREADS: usize = 8;

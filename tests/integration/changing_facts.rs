@@ -95,6 +95,7 @@ fn two_devices_that_replace_one_fact_differently_converge_and_are_flagged() {
             "{passages}"
         );
         assert_eq!(column(&lore.ok(&["review", "list"]), "reason"), ["diverged"]);
+        assert_eq!(passages.matches("diverged").count(), 2, "each side says so: {passages}");
     }
 }
 

@@ -6,6 +6,7 @@ mod backend;
 mod bad_input;
 mod bundles;
 mod capture;
+mod catching_up;
 mod changing_facts;
 mod compile_loop;
 mod conversations;

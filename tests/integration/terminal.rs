@@ -69,3 +69,12 @@ fn replies_say_what_a_person_would_otherwise_miss() {
     assert!(!shown("init first --no-agent-install").contains("Your default vault was"));
     assert!(shown("init second --no-agent-install").contains("/first. `lore vault use"));
 }
+
+#[test]
+fn a_search_shows_the_words_that_matched_however_late_they_come() {
+    let lore = crate::vault();
+    let filler: String = (0..14).map(|n| format!("Sentence number {n} says little. ")).collect();
+    lore.write("vault/wiki/pages/zoo.md", format!("{filler}The okapi lives here.\n"));
+    let shown = lore.plain().arg("--root").arg(&lore.root).args(["search", "okapi"]).output().unwrap().stdout;
+    assert!(String::from_utf8_lossy(&shown).contains("okapi"));
+}

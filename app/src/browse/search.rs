@@ -115,7 +115,7 @@ fn best_block(log: &VaultLog, page: OnPage, marks: &BTreeSet<String>) -> Result<
 pub fn answer(context: &Context, question: &str, filters: Filters, budget: usize) -> Result<Answer> {
     let found =
         context::context(context, &ContextRequest { question: question.into(), budget, filters, track: false })?;
-    let (vault, mut passages) = (Snapshot::glance(context, &context.find_vault()?)?, Vec::new());
+    let (vault, mut passages) = (Snapshot::as_committed(context, &context.find_vault()?)?, Vec::new());
     for mut passage in found.passages {
         let (standing, marks) = (passage.standing.take(), std::mem::take(&mut passage.matched));
         let (words, time) = (markup::lines_as_words(&passage.text), standing.as_ref().map(|it| it.time));
@@ -142,8 +142,10 @@ pub fn pages(context: &Context, text: &str, filters: Filters, limit: usize) -> R
     let (mut found, mut is_counted) = (Vec::from_iter(starting.into_iter().map(listed)), true);
     if !typed.is_empty() {
         let filters = Filters { include_inactive: true, ..filters };
-        let hits =
-            search_in(&vault, &SearchRequest { words: text.into(), limit: limit + 1, filters, ..Default::default() })?;
+        let hits = search_in(
+            &vault,
+            &SearchRequest { words: text.into(), limit: limit + 1, filters, marks_words: true, ..Default::default() },
+        )?;
         is_counted = hits.len() <= limit;
         for hit in hits {
             let Some(page) = vault.log.listing_at(&hit.path)? else { continue };
@@ -187,8 +189,10 @@ fn tagged_in_text(vault: &Snapshot, tag: &str) -> Result<BTreeSet<String>> {
         return Ok(BTreeSet::new());
     }
     let (words, filters) = (format!("#{tag}"), Filters { include_inactive: true, ..Filters::default() });
-    let hits =
-        search_in(vault, &SearchRequest { words, limit: MAX_TAGGED_IN_TEXT, filters, exact: true, share: None })?;
+    let hits = search_in(
+        vault,
+        &SearchRequest { words, limit: MAX_TAGGED_IN_TEXT, filters, exact: true, ..Default::default() },
+    )?;
     let has_it = |body: &str| tags::find(body).any(|span| tags::is_under(&body[span], tag));
     Ok(hits.into_iter().filter(|hit| has_it(&hit.body)).map(|hit| hit.path).collect())
 }

@@ -276,9 +276,12 @@ fn pages(vault: &Snapshot, ranking: &Ranking, namer: &Namer, policy: &QueryPolic
     let mut pages = Vec::new();
     for gathered in ranking.gather(policy.max_wiki_results as usize)? {
         let (page, hit, via, is_about_it) = match &gathered {
-            GatheredPage::Matched(matched) => {
-                (&matched.page, hit_of(vault, ranking, namer, matched)?, "match", matched.is_about_the_question())
-            }
+            GatheredPage::Matched(matched) => (
+                &matched.page,
+                hit_of(vault, ranking, namer, matched, false)?,
+                "match",
+                matched.is_about_the_question(),
+            ),
             GatheredPage::Linked(page) => {
                 let served = ranking.served_of(page)?;
                 (page, Hit::of(&vault.log, page)?.map(|hit| hit.cut_to(served)), "link", false)

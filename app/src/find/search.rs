@@ -24,6 +24,8 @@ pub struct SearchRequest {
     pub exact: bool,
     /// If the hits take more bytes than this each, the long pages are cut.
     pub share: Option<usize>,
+    /// Each hit says which words of its excerpt matched.
+    pub marks_words: bool,
 }
 
 #[derive(Serialize)]
@@ -56,7 +58,7 @@ pub(crate) fn search_in(vault: &Snapshot, request: &SearchRequest) -> Result<Vec
         let ranking =
             finder.rank(&query, Scope { includes_inactive: request.filters.include_inactive, ..Scope::default() })?;
         let namer = Namer::new(vault, finder);
-        let hit = |matched: &PageMatch| hit_of(vault, &ranking, &namer, matched).transpose();
+        let hit = |matched: &PageMatch| hit_of(vault, &ranking, &namer, matched, request.marks_words).transpose();
         let mut hits: Vec<Hit> =
             ranking.pages(request.limit, Among::All)?.iter().filter_map(hit).collect::<Result<_>>()?;
         let lessons = unreviewed::lessons(vault, finder, &ranking, &request.filters)?.into_iter();
@@ -79,14 +81,21 @@ pub(crate) fn search_in(vault: &Snapshot, request: &SearchRequest) -> Result<Vec
     })
 }
 
-pub(super) fn hit_of(vault: &Snapshot, ranking: &Ranking, namer: &Namer, matched: &PageMatch) -> Result<Option<Hit>> {
+pub(super) fn hit_of(
+    vault: &Snapshot,
+    ranking: &Ranking,
+    namer: &Namer,
+    matched: &PageMatch,
+    marks_words: bool,
+) -> Result<Option<Hit>> {
     let Some(hit) = Hit::of(&vault.log, &matched.page)? else { return Ok(None) };
     let mut hit = hit.cut_to(ranking.served_of(&matched.page)?);
     (hit.score, hit.match_fields) = (matched.score, matched.fields.clone());
     let passages = ranking.excerpt_of(matched)?;
     if let Some(best) = passages.first() {
         hit.excerpt = passages.iter().map(|passage| passage.text()).collect::<Vec<_>>().join("\n…\n");
-        hit.matched = passages.iter().flat_map(|passage| ranking.words_matched(passage)).collect();
+        hit.matched =
+            passages.iter().filter(|_| marks_words).flat_map(|passage| ranking.words_matched(passage)).collect();
         (hit.place, hit.state) = (Some(namer.place_of(best)?), namer.state_of(best)?);
         hit.standing = Some(best.into());
     }

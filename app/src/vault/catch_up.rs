@@ -92,7 +92,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The log as it was last committed, with no look at `wiki/`. That is enough to see that there is nothing to do.
-    pub(crate) fn glance(context: &'a Context, root: &Path) -> Result<Self> {
+    pub(crate) fn as_committed(context: &'a Context, root: &Path) -> Result<Self> {
         check_format(&Disk::new(root))?;
         Self::last_commit(context, root)
             .ok()

@@ -3,7 +3,7 @@
 //! Between two such commits the vault is as a crash would leave it, and whoever gets the lock brings the files up.
 
 use std::path::Path;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, TryRecvError};
 use std::thread;
 
 use lore_engine::Result;
@@ -27,7 +27,8 @@ impl<'a> Writer<'a> {
         self.log.cursor().map(Unwritten)
     }
 
-    /// Like [`Self::open_at`] and then `work`, which runs while the files are written unless anything else has happened.
+    /// Like [`Self::open_at`] and then `work`, which runs while the files are written. They are written first if there
+    /// has been another commit, a new segment or a hand edit, or if a page's file is to go.
     pub(crate) fn open_while_writing<T>(
         context: &'a Context,
         root: &Path,
@@ -80,11 +81,16 @@ fn write_files(root: &Path, cache: &mut Cache) -> Result<Report> {
 pub(crate) fn indexing_alongside<T>(context: &Context, root: &Path, job: impl FnOnce(&dyn Fn()) -> T) -> T {
     let (ask, asked) = mpsc::channel();
     let index = move || {
-        // Only on Linux does a thread have a priority of its own.
+        // The job comes first. Only on Linux does a thread have a priority of its own.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(10);
+        let _ = rustix::process::nice(3);
         while asked.recv().is_ok() {
-            asked.try_iter().for_each(drop);
+            // Once the job has ended, what is left is not worth waiting for here.
+            if std::iter::repeat_with(|| asked.try_recv()).find(|asked| asked.is_err())
+                == Some(Err(TryRecvError::Disconnected))
+            {
+                break;
+            }
             let _ = Snapshot::catch_up_index(context, root);
         }
     };

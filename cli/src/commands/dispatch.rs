@@ -134,7 +134,10 @@ pub(super) fn dispatch(command: Command, context: &Context, out: &Output) -> Res
 
 fn search_command(args: SearchArgs, share: Option<usize>, context: &Context, out: &Output) -> Result<ExitCode> {
     let (words, limit, filters) = (args.words.join(" "), args.limit as usize, args.filters.into());
-    let hits = search::search(context, &SearchRequest { words, limit, filters, exact: args.exact, share })?;
+    let hits = search::search(
+        context,
+        &SearchRequest { words, limit, filters, exact: args.exact, share, marks_words: !out.json },
+    )?;
     if args.brief { out.reply(hits.into_iter().map(BriefHit::from).collect::<Vec<_>>()) } else { out.reply(hits) }
 }
 

@@ -9,6 +9,9 @@ const HEADING: Style = Style::new().bold().underline();
 /// Gives every command under `command`, which is typed as `path`, the examples that start with its words.
 pub(super) fn with_examples(command: Command, path: &str) -> Command {
     command.mut_subcommands(|inner| {
+        if inner.get_name() == "help" {
+            return inner;
+        }
         let path = format!("{path} {}", inner.get_name());
         let is_of_it =
             |line: &&str| line.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '));

@@ -55,7 +55,10 @@ pub fn run() -> ExitCode {
     let parsed = Cli::command().try_get_matches().or_else(|_| {
         // To clap, a width of 0 is no limit.
         let columns = wrap::columns(&console::Term::stdout()).unwrap_or(0);
-        help::with_examples(Cli::command(), "lore").term_width(columns).try_get_matches()
+        let mut command = Cli::command().term_width(columns);
+        // A subcommand has none of its own until it is built.
+        command.build();
+        help::with_examples(command, "lore").try_get_matches()
     });
     let parsed = parsed.and_then(|matches| {
         let names = std::iter::successors(matches.subcommand(), |(_, inner)| inner.subcommand()).map(|(name, _)| name);

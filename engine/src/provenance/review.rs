@@ -72,15 +72,20 @@ pub fn doubt_about(log: &VaultLog, fact: &SourceId, passed_over: &mut HashSet<Ha
         }
         // Most facts cite and replace nothing, and their pages need not be read.
         match (log.headline(at.id)?.kind == TransactionKind::Remember).then(|| log.entry(at.id)).transpose()? {
-            Some(entry) if entry.sources.len() > 1 => pages.extend(entry.pages),
+            Some(entry) if entry.sources.len() > 1 => pages.extend(entry.pages.into_iter().map(|page| (page, at.id))),
             _ => _ = passed_over.insert(at.id),
         }
     }
-    for page in pages {
-        let page = log.home_of(page)?;
+    for (page, transaction) in pages {
+        let (written, page) = (log.revision_ref(page, transaction)?, log.home_of(page)?);
         let own = page.supports.iter().filter(|support| support.ground.source() == Some(fact));
         let blocks: BTreeSet<_> = own.flat_map(|support| &support.blocks).collect();
-        if let Some(flag) = flags_of(log, &page)?.into_iter().find(|flag| blocks.contains(&flag.id.block)) {
+        let is_hidden_side = |flag: &Flag| {
+            let hidden = flag.id.cause.parse().ok().filter(|_| flag.reason == Reason::Diverged);
+            written.zip(hidden).is_some_and(|(written, hidden)| written.adds(hidden))
+        };
+        let is_of_it = |flag: &Flag| blocks.contains(&flag.id.block) || is_hidden_side(flag);
+        if let Some(flag) = flags_of(log, &page)?.into_iter().find(is_of_it) {
             return Ok(Some(flag.reason));
         }
     }

@@ -19,8 +19,8 @@ pub struct History<'a> {
     /// The page's own revisions.
     revisions: Vec<RevisionRef>,
     bases: HashMap<Hash, Vec<Hash>>,
-    /// The revisions of each page of the family. It is empty if the family has only one.
-    kin: HashMap<PageId, Vec<RevisionRef>>,
+    /// What has ever undone each merge of the family, and each of those undos.
+    undos: HashMap<Hash, Vec<Hash>>,
     is_linear: bool,
     /// The write that added each block.
     pub adders: HashMap<BlockId, usize>,
@@ -140,7 +140,7 @@ impl<'a> History<'a> {
     pub fn load(log: &'a VaultLog, liveness: &Liveness, page: PageId) -> Result<Self> {
         let family = Family::of(log, liveness, page)?;
         let (mut writes, mut own, mut is_linear) = (Vec::new(), Vec::new(), family.pages.len() == 1);
-        let (mut bases, mut kin) = (HashMap::<Hash, Vec<Hash>>::new(), HashMap::new());
+        let mut bases = HashMap::<Hash, Vec<Hash>>::new();
         for member in &family.pages {
             let revisions = log.revisions(*member)?;
             for (n, reference) in revisions.iter().enumerate() {
@@ -155,9 +155,6 @@ impl<'a> History<'a> {
                     let elsewhere = (!is_whole).then_some(*reference);
                     writes.push(Write { elsewhere, appended, ..Write::judge(log, reference.at, *write, liveness)? });
                 }
-            }
-            if family.pages.len() > 1 {
-                kin.insert(*member, revisions.clone());
             }
             if *member == page {
                 own = revisions;
@@ -176,14 +173,26 @@ impl<'a> History<'a> {
         for (index, write) in writes.iter().enumerate() {
             adders.extend(write.event.added.iter().map(|added| (added.block, index)));
         }
-        let history =
-            Self { log, page, family, writes, revisions: own, bases, kin, is_linear, adders, inputs: Hash::default() };
+        let undos = liveness.undos_ever(family.asked.iter().map(|merge| merge.at.id).collect())?;
+        let history = Self {
+            log,
+            page,
+            family,
+            writes,
+            revisions: own,
+            bases,
+            undos,
+            is_linear,
+            adders,
+            inputs: Hash::default(),
+        };
         Ok(Self { inputs: history.digest(), ..history })
     }
 
     fn digest(&self) -> Hash {
+        let of_page = |page: PageId, shares: Hash| Hash::of(key([&page.to_be_bytes(), &shares.0]));
         if self.is_merged_away() {
-            return digest_if_merged_away(self.page);
+            return of_page(self.page, Hash::default());
         }
         let mut by_page: BTreeMap<PageId, Hash> = BTreeMap::new();
         for write in &self.writes {
@@ -194,7 +203,7 @@ impl<'a> History<'a> {
         }
         // One transaction may write to two pages of a family, and its shares must not cancel out.
         let own = by_page.remove(&self.page).unwrap_or_default();
-        by_page.into_iter().fold(own, |digest, (page, shares)| digest ^ digest_as_guest(page, shares))
+        by_page.into_iter().fold(own, |digest, (page, shares)| digest ^ of_page(page, shares))
     }
 
     pub(super) fn is_merged_away(&self) -> bool {
@@ -287,14 +296,13 @@ impl<'a> History<'a> {
         }
         let seen = self.seen_by(later);
         // A merge that stands now may have been undone at the time.
-        let was_merged = |page| {
-            self.kin[&page]
-                .iter()
-                .rfind(|revision| seen.contains(&revision.at.id))
-                .is_none_or(|last| last.inputs == digest_if_merged_away(page))
-        };
-        let then = self.family.as_seen(|merge| seen.contains(&merge.at.id) && was_merged(merge.page));
+        let then = self.family.as_seen(|merge| seen.contains(&merge.at.id) && !self.was_undone(merge.at.id, &seen));
         then.way_home(other).any(|merge| merge.into == page) && seen.contains(&self.writes[earlier].at.id)
+    }
+
+    /// For someone who had seen just these transactions.
+    fn was_undone(&self, id: Hash, seen: &HashSet<Hash>) -> bool {
+        self.undos.get(&id).into_iter().flatten().any(|undo| seen.contains(undo) && !self.was_undone(*undo, seen))
     }
 
     fn seen_by(&self, write: usize) -> HashSet<Hash> {
@@ -333,14 +341,6 @@ impl<'a> History<'a> {
         let (document, places) = self.indexed(write)?;
         Ok(places.get(&block).map_or(&[], |place| &document.pieces[..=*place]))
     }
-}
-
-fn digest_as_guest(page: PageId, shares: Hash) -> Hash {
-    Hash::of(key([&page.to_be_bytes(), &shares.0]))
-}
-
-fn digest_if_merged_away(page: PageId) -> Hash {
-    digest_as_guest(page, Hash::default())
 }
 
 /// The match keys of the blocks that anyone but `source` has dropped from `page`, or reworded there.

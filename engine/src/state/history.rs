@@ -36,7 +36,7 @@ pub struct Entry {
     pub undoes: Vec<Hash>,
 }
 
-/// An entry without its lists.
+/// An entry with only its first few paths, and none of its other lists.
 #[derive(Serialize, Deserialize)]
 pub struct Headline {
     pub position: Position,

@@ -1,6 +1,7 @@
 //! Which recorded facts still count: those that are neither undone nor withdrawn.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
@@ -32,7 +33,7 @@ pub struct Liveness<'a> {
     log: &'a VaultLog,
     /// These two are read once [`MANY`] have been asked for.
     all_undos: OnceCell<HashMap<Hash, BTreeSet<Undo>>>,
-    moved_sources: OnceCell<HashSet<SourceId>>,
+    ever_withdrawn: OnceCell<HashSet<SourceId>>,
     lookups: Cell<usize>,
     undone: RefCell<HashMap<Hash, bool>>,
     uncapturing: BTreeSet<Hash>,
@@ -45,11 +46,11 @@ pub struct Liveness<'a> {
 impl<'a> Liveness<'a> {
     pub fn now(log: &'a VaultLog) -> Self {
         let (undone, uncapturing, withdrawing, withdrawals, showing) = Default::default();
-        let (all_undos, moved_sources, lookups) = Default::default();
+        let (all_undos, ever_withdrawn, lookups) = Default::default();
         Self {
             log,
             all_undos,
-            moved_sources,
+            ever_withdrawn,
             lookups,
             merging: None,
             undone,
@@ -113,6 +114,18 @@ impl<'a> Liveness<'a> {
         Ok(self.undone.borrow()[&id])
     }
 
+    /// The undos that name each of `transactions`, and those that name these in turn, in force or not.
+    pub(crate) fn undos_ever(&self, mut transactions: Vec<Hash>) -> Result<HashMap<Hash, Vec<Hash>>> {
+        let mut all = HashMap::new();
+        while let Some(id) = transactions.pop() {
+            if let Entry::Vacant(unknown) = all.entry(id) {
+                let undos: &Vec<Hash> = unknown.insert(self.undos(id)?.iter().map(|undo| undo.by.id).collect());
+                transactions.extend(undos);
+            }
+        }
+        Ok(all)
+    }
+
     /// The undos in force against `id`, each with whether it keeps the snapshots that `id` took.
     pub fn undos_of(&self, id: Hash) -> Result<Vec<(Hash, bool)>> {
         let mut in_force = Vec::new();
@@ -134,10 +147,10 @@ impl<'a> Liveness<'a> {
         if let Some(known) = self.withdrawals.borrow().get(source) {
             return Ok(known.clone());
         }
-        if self.withdrawals.borrow().len() >= MANY && self.moved_sources.get().is_none() {
-            _ = self.moved_sources.set(self.log.sources_that_moved()?.into_iter().collect());
+        if self.withdrawals.borrow().len() >= MANY && self.ever_withdrawn.get().is_none() {
+            _ = self.ever_withdrawn.set(self.log.sources_ever_withdrawn()?.into_iter().collect());
         }
-        if self.moved_sources.get().is_some_and(|moved| !moved.contains(source)) {
+        if self.ever_withdrawn.get().is_some_and(|all| !all.contains(source)) {
             return Ok(Vec::new());
         }
         let mut in_force = Vec::new();

@@ -32,7 +32,7 @@ pub struct Family {
     /// For each page that is merged away, the merge that counts. Its `into` is where that led at the time.
     pub merges: BTreeMap<PageId, Merge>,
     /// Those that are not undone, as they were asked for, in the agreed order.
-    asked: Vec<Merge>,
+    pub(crate) asked: Vec<Merge>,
 }
 
 impl Family {

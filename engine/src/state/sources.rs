@@ -14,6 +14,7 @@ const SOURCES: Table<SourceFacts> = Table::new(b's');
 const BY_CONTENT: Table<SourceId> = Table::new(b'S');
 /// The sources that ever got a second snapshot, or were withdrawn, or that an undo reached.
 const MOVED: Table<SourceId> = Table::new(b'O');
+const EVER_WITHDRAWN: Table<SourceId> = Table::new(b'W');
 const KEPT: Table<Vec<KeptRecord>> = Table::new(b'K');
 const RUNS: Table<(Position, AppliedRun)> = Table::new(b'r');
 /// In the order of their clocks.
@@ -112,6 +113,7 @@ pub(super) fn moved(state: &mut Store, source: &SourceId) -> Result<()> {
 pub(super) fn marked(state: &mut Store, position: Position, source: &SourceId, mark: Mark) -> Result<()> {
     if mark == Mark::Withdrawn {
         moved(state, source)?;
+        state.put(&EVER_WITHDRAWN, source, source)?;
     }
     state.update(&SOURCES, source, |record| _ = record.marks.insert(position, mark))
 }
@@ -164,6 +166,10 @@ impl VaultLog {
 
     pub(crate) fn sources_that_moved(&self) -> Result<Vec<SourceId>> {
         self.store.scan(&MOVED, [])
+    }
+
+    pub(crate) fn sources_ever_withdrawn(&self) -> Result<Vec<SourceId>> {
+        self.store.scan(&EVER_WITHDRAWN, [])
     }
 
     /// The source with this id, or unique prefix of one.

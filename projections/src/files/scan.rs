@@ -65,7 +65,7 @@ pub struct Scan {
     pub lost: usize,
     /// The pages whose files are damaged, and will be restored.
     damaged: Vec<String>,
-    /// A syncer's conflicted copies of generated files.
+    /// Generated files where none was written: a syncer's conflicted copies, and the index of a folder that was moved.
     strays: Vec<String>,
     /// The files that the edits were read from, for [`Files::give_way`].
     read: Vec<Written>,
@@ -161,6 +161,22 @@ impl Files<'_> {
             edit.base.is_some() || edit.bytes.is_some() || !names::is_markdown(&edit.path)
         });
         scan.edits.extend(copies);
+        // The index of a folder that was moved is ours again once its pages are recorded there.
+        let folders: HashSet<&str> = scan
+            .edits
+            .iter()
+            .filter(|edit| edit.bytes.is_some() && names::is_markdown(&edit.path))
+            .flat_map(|edit| std::iter::successors(Some(names::folder(&edit.path)), |it| Some(it.rsplit_once('/')?.0)))
+            .collect();
+        let moved_along = |Held { path, .. }: &Held| {
+            let is_a_listing = |bytes: Vec<u8>| decode(&bytes).is_some_and(|text| is_generated_listing(&text));
+            let folder = names::folder(path);
+            *path == generated::index_of(folder)
+                && folders.contains(folder)
+                && self.disk.metadata(path).is_ok_and(|file| file.is_some_and(|file| file.is_file()))
+                && self.disk.read(path).is_ok_and(|bytes| bytes.is_some_and(is_a_listing))
+        };
+        scan.strays.extend(scan.held.extract_if(.., |held| moved_along(held)).map(|held| held.path));
         Ok(scan)
     }
 

@@ -49,6 +49,24 @@ fn a_true_conflict_keeps_both_sides_and_is_flagged() {
 }
 
 #[test]
+fn a_side_that_is_hidden_hands_on_the_side_that_it_hid() {
+    let [first, second] = devices();
+    let third = super::clone_of(&first);
+    first.edit("birds", "Herons wade.", "Herons wade at dawn.");
+    converge(&[&first, &second]);
+    first.edit("birds", "at dawn", "at noon");
+    second.edit("birds", "at dawn", "at dusk");
+    // Its history is longer, so that its side comes last.
+    for words in ["Owls hoot.", "Owls hunt."] {
+        third.compile(&words.replace([' ', '.'], "").to_lowercase(), words);
+    }
+    third.edit("birds", "Herons wade.", "Herons wade at night.");
+    converge(&[&first, &second, &third]);
+    let all = first.read("birds") + &column(&first.ok(&["review", "list"]), "text").concat();
+    assert!(["noon", "dusk", "night"].iter().all(|time| all.contains(time)), "{all}");
+}
+
+#[test]
 fn one_page_or_one_source_made_twice_is_one() {
     let [first, second] = devices();
     let note = first.write("note.md", "# Swifts\n\nSwifts sleep in flight.\n");

@@ -15,16 +15,17 @@ use crate::vault::indexing_alongside;
 const GROUP_FILES: usize = 256;
 
 pub(super) fn compile(mut files: Vec<File>, ingestion: &mut Ingestion) -> Result<()> {
-    let earlier = ingestion.glance(|vault| neighbours::of(vault, &files, ingestion.options.replaces.as_ref()))?;
+    let earlier =
+        ingestion.read_committed(|vault| neighbours::of(vault, &files, ingestion.options.replaces.as_ref()))?;
     files.extend(earlier);
-    let known = ingestion.glance(|vault| vault.log.subjects())?;
+    let known = ingestion.read_committed(|vault| vault.log.subjects())?;
     let notes: Vec<_> = files.iter().map(|file| (&file.digest.notes, !file.is_unchanged)).collect();
     let plan = extractive::plan(&notes, known);
     let mut queue: Vec<(usize, File)> = files.into_iter().enumerate().collect();
     queue.retain(|(index, file)| !file.is_unchanged || !plan.gifts[*index].is_empty());
     queue.sort_by_key(|(index, file)| (!file.is_unchanged, Reverse(plan.reach(*index))));
 
-    let mut linker = ingestion.glance(|vault| Linker::new(vault, &plan.glossary))?;
+    let mut linker = ingestion.read_committed(|vault| Linker::new(vault, &plan.glossary))?;
     let (context, root, mut queue) = (ingestion.context, ingestion.reply.root.clone(), queue.into_iter());
     indexing_alongside(context, &root, |index_what_is_stored| {
         while queue.len() > 0 {

@@ -149,7 +149,7 @@ fn finish(mut ingestion: Ingestion, stamps: Stamps) -> Result<Appended<Ingested>
     if last.is_some() {
         Writer::open_at(context, &reply.root)?.close_after_writing(reply.pages_created + reply.pages_updated)?;
     }
-    stamps.write(&reply.root, Snapshot::glance(context, &reply.root)?.log.cursor()?);
+    stamps.write(&reply.root, Snapshot::as_committed(context, &reply.root)?.log.cursor()?);
     Ok(Appended { reply, transaction: last })
 }
 
@@ -230,7 +230,7 @@ fn compile(files: Vec<FoundInput>, gates: &Gates, model: Option<&Model>, ingesti
             continue;
         }
         let mut links = std::mem::take(&mut ingestion.note_links);
-        ingestion.glance(|vault| links.learn(vault, &window))?;
+        ingestion.read_committed(|vault| links.learn(vault, &window))?;
         ingestion.note_links = links;
         match model {
             Some(model) => by_model::compile(window, model, &cache, ingestion)?,

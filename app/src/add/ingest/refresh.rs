@@ -106,7 +106,7 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn of(context: &'a Context, request: &RefreshRequest) -> Result<Self> {
-        let vault = Snapshot::glance(context, &context.find_vault()?)?;
+        let vault = Snapshot::as_committed(context, &context.find_vault()?)?;
         let (known, mut follows) = (Stamps::read(&vault)?, following::in_force(&vault)?);
         let mut changes = if known.has_adopted { Vec::new() } else { look::adopted(&vault)? };
         follows.extend(changes.clone());

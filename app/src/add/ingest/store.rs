@@ -95,10 +95,10 @@ impl<'a, 'p> Ingestion<'a, 'p> {
     }
 
     /// For a read that follows a step. That has just looked for hand edits, and the next one will again.
-    pub(super) fn glance<T>(&self, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
+    pub(super) fn read_committed<T>(&self, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
         match &self.planned {
             Some(planned) => read(&planned.vault),
-            None => read(&Snapshot::glance(self.context, &self.reply.root)?),
+            None => read(&Snapshot::as_committed(self.context, &self.reply.root)?),
         }
     }
 

@@ -164,7 +164,13 @@ impl UseCase for Search {
         let limit = self.limit.map_or(DEFAULT_HITS, NonZeroU32::get);
         let found = search::search(
             &call.context,
-            &SearchRequest { words: self.query, limit: limit as usize + 1, filters, share: None, exact: self.exact },
+            &SearchRequest {
+                words: self.query,
+                limit: limit as usize + 1,
+                filters,
+                exact: self.exact,
+                ..Default::default()
+            },
         )?;
         let has_more_hits = found.len() > limit as usize;
         json(Hits { hits: found.into_iter().take(limit as usize).map(Into::into).collect(), has_more_hits })
