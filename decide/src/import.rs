@@ -43,9 +43,7 @@ impl<'a> Importer<'a> {
 
     fn claim(&mut self, path: &str, content: Hash) {
         self.taken.insert(fold(path), (path.into(), Some(content)));
-        for folder in
-            std::iter::successors(Some(names::folder(path)), |folder| folder.rsplit_once('/').map(|(parent, _)| parent))
-        {
+        for folder in names::folders_above(path) {
             self.taken.entry(fold(folder)).or_insert((folder.into(), None));
         }
     }

@@ -228,9 +228,7 @@ impl Disk {
                 file => file.and_then(|file| file.sync_all()).map_err(self.failed("sync", path))?,
             }
         }
-        let folders = paths.iter().flat_map(|path| {
-            std::iter::successors(Some(names::folder(path)), |folder| folder.rsplit_once('/').map(|(parent, _)| parent))
-        });
+        let folders = paths.iter().flat_map(|path| names::folders_above(path));
         folders.collect::<BTreeSet<_>>().into_iter().try_for_each(|folder| self.sync_folder(folder))
     }
 

@@ -27,9 +27,7 @@ pub(super) fn index_of(folder: &str) -> String {
 pub(super) fn affected_by(paths: &BTreeSet<String>, log_has_grown: bool) -> Vec<String> {
     let mut folders = BTreeSet::from_iter(log_has_grown.then_some("wiki"));
     for path in paths {
-        folders.extend(std::iter::successors(Some(names::folder(path)), |folder| {
-            folder.rsplit_once('/').map(|(parent, _)| parent)
-        }));
+        folders.extend(names::folders_above(path));
     }
     let log = (log_has_grown || paths.contains(LOG)).then(|| LOG.to_owned());
     log.into_iter().chain(folders.into_iter().map(index_of)).collect()

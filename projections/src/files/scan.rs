@@ -166,7 +166,7 @@ impl Files<'_> {
             .edits
             .iter()
             .filter(|edit| edit.bytes.is_some() && names::is_markdown(&edit.path))
-            .flat_map(|edit| std::iter::successors(Some(names::folder(&edit.path)), |it| Some(it.rsplit_once('/')?.0)))
+            .flat_map(|edit| names::folders_above(&edit.path))
             .collect();
         let moved_along = |Held { path, .. }: &Held| {
             let is_a_listing = |bytes: Vec<u8>| decode(&bytes).is_some_and(|text| is_generated_listing(&text));
