@@ -41,9 +41,10 @@ impl Links<'_> {
 
     fn index(&mut self, log: &VaultLog, pages: BTreeSet<PageId>) -> Result<()> {
         for id in pages {
-            let (id_key, page) = (id.to_be_bytes(), log.page(id)?.unwrap_or_default());
+            let (id_key, page) = (id.to_be_bytes(), log.page_head(id)?);
             let before = self.0.rows.get(&NAMES_USED, id_key)?.unwrap_or_default();
-            let now: BTreeSet<String> = links_of(&page).iter().flat_map(|link| link_keys(&page.path, link)).collect();
+            let (path, links) = page.and_then(|page| Some((page.path, page.revision?.links))).unwrap_or_default();
+            let now: BTreeSet<String> = links.iter().flat_map(|link| link_keys(&path, link)).collect();
             before.difference(&now).for_each(|name| self.0.rows.remove(&BY_NAME, key([name.as_bytes(), &id_key])));
             now.difference(&before)
                 .try_for_each(|name| self.0.rows.put(&BY_NAME, key([name.as_bytes(), &id_key]), &id))?;

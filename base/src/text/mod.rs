@@ -25,18 +25,27 @@ pub fn one_line(text: &str) -> String {
         });
         return one_line(&after_codes.collect::<String>().replace('\u{1b}', " "));
     }
-    let (mut line, mut is_after_gap) = (String::with_capacity(text.len()), false);
-    for c in text.chars() {
-        let is_gap = !c.is_ascii_graphic() && (c.is_whitespace() || c.is_control());
-        if !is_gap {
-            if is_after_gap && !line.is_empty() {
-                line.push(' ');
-            }
-            line.push(c);
-        }
-        is_after_gap = is_gap;
+    let is_gap = |c: char| c.is_whitespace() || c.is_control();
+    let (mut line, mut rest) = (String::with_capacity(text.len()), text.trim_matches(is_gap));
+    while let Some(at) = first_odd_gap(rest) {
+        line.extend([rest[..at].trim_end_matches(' '), " "]);
+        rest = rest[at..].trim_start_matches(is_gap);
     }
-    line
+    line + rest
+}
+
+/// Where the first whitespace or control character is that is not a lone space. Most text has few, and is copied in long runs.
+fn first_odd_gap(text: &str) -> Option<usize> {
+    let mut before = 0;
+    text.bytes().enumerate().position(|(at, byte)| {
+        let is_odd = match byte {
+            b'!'..=b'~' | 0x80..=0xbf => false,
+            b' ' => before == b' ',
+            _ => text[at..].starts_with(|c: char| c.is_whitespace() || c.is_control()),
+        };
+        before = byte;
+        is_odd
+    })
 }
 
 /// At most `limit` characters of `text`, with an ellipsis where it was cut.
@@ -91,4 +100,15 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// Notes pasted from a terminal carry its escape codes.
 pub fn without_colour_codes(text: &str) -> String {
     console::strip_ansi_codes(text).replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_run_of_gaps_becomes_one_space() {
+        assert_eq!(one_line(" \ta b  c \n d\u{a0} é\0\u{3000}缓 \u{7f}存\u{85} "), "a b c d é 缓 存");
+        assert_eq!(one_line(" \r\n"), "");
+    }
 }

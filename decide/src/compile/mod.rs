@@ -140,10 +140,9 @@ pub(super) fn compile_replacing(
 fn wiki_with(log: &VaultLog, draft: &VaultDraft) -> Result<Hash> {
     let mut wiki = log.totals()?.wiki_revision;
     for outcome in draft.events.iter().filter_map(VaultEvent::outcome) {
-        let before = log.page(outcome.page)?.unwrap_or_default();
-        wiki = wiki
-            ^ wiki_share(&before.path, before.revision.as_ref())
-            ^ wiki_share(&outcome.path, outcome.revision.as_ref());
+        let before = log.page_head(outcome.page)?.and_then(|page| Some(wiki_share(&page.path, page.revision?.content)));
+        let after = outcome.revision.as_ref().map(|revision| wiki_share(&outcome.path, revision.content));
+        wiki = wiki ^ before.unwrap_or_default() ^ after.unwrap_or_default();
     }
     Ok(wiki)
 }

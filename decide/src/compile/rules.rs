@@ -36,7 +36,9 @@ impl Errors {
 
     fn text(&mut self, key: &str, value: Option<&String>, limit: usize) {
         let Some(value) = value else { return };
-        self.unless(!one_line(value).is_empty(), || format!("{key} is empty; give it a value"));
+        self.unless(value.lines().any(|line| !one_line(line).is_empty()), || {
+            format!("{key} is empty; give it a value")
+        });
         self.unless(value.len() <= limit, || format!("{key} is longer than {limit} bytes"));
         self.unless(!value.contains('\0'), || format!("{key} holds a NUL character"));
         self.found.extend(

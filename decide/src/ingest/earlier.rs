@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use lore_engine::events::{Action, AppliedRun, BlockId, BlockKind, by_block};
 use lore_engine::log::Stamp;
-use lore_engine::page::{Document, Piece, citations, match_key, prose};
+use lore_engine::page::{self, Document, Piece, citations, match_key, prose};
 use lore_engine::settle::removed_by_others;
 use lore_engine::state::{Compilation, Liveness, Page};
 use lore_engine::text::{counted, is_a_near_repeat, words};
@@ -68,7 +68,7 @@ pub(super) fn stale_blocks(log: &VaultLog, source: &SourceId) -> Result<Stale> {
 pub fn lasting_text(log: &VaultLog, page: &Page, source: &SourceId) -> Result<String> {
     let Some(revision) = &page.revision else { return Ok(String::new()) };
     let stale = stale_blocks(log, source)?.remove(&page.id).unwrap_or_default();
-    let mut pieces = Document::of(revision, &log.text(revision.text)?).pieces;
+    let mut pieces = page::pieces(revision, &log.text(revision.text)?);
     pieces.retain(|piece| !piece.kind.is_front_matter() && !stale.contains(&piece.id));
     Ok(Document::join(&pieces))
 }
@@ -90,7 +90,7 @@ pub(super) fn leave_out_removed(
             let removed = removed_by_others(log, page.id, source)?;
             pieces.retain(|piece| !removed.contains(&match_key(piece)));
         }
-        if !change.sections.is_empty() {
+        if !change.sections.is_empty() && pieces.iter().any(|piece| piece.kind == BlockKind::ListItem) {
             leave_out_repeats(log, &page, stale.get(&page.id), &mut pieces)?;
         }
         if pieces.len() < count {
@@ -124,7 +124,7 @@ fn leave_out_repeats(
         let quotation = piece.text.split_once("]]: ").map_or(&*piece.text, |(_, quotation)| quotation);
         words(&prose(quotation.lines().next().unwrap_or_default()))
     };
-    let mut known = Document::of(revision, &log.text(revision.text)?).pieces;
+    let mut known = page::pieces(revision, &log.text(revision.text)?);
     known.retain(|piece| !piece.kind.is_front_matter() && stale.is_none_or(|stale| !stale.contains(&piece.id)));
     let known: Vec<_> = known.iter().map(said).collect();
     pieces.retain(|piece| {

@@ -91,7 +91,12 @@ impl Document {
 
     /// The pieces of a body that has no front matter.
     pub fn parse_body(body: &str) -> Vec<Piece> {
-        pieces(&outline(body, &FrontMatter::default(), body, Parts::All), body)
+        let front = FrontMatter::default();
+        let front = front.with_logseq_properties(body);
+        let (fields, blanked, arena) = (fields::read(&front), footer::blank_out(body), Arena::new());
+        let mut blocks = front_blocks(body, &front, &fields);
+        blocks.extend(body_blocks(markdown::parse(&arena, &blanked), &blanked, 0));
+        pieces_at(&blocks, &fields, body)
     }
 
     /// `pieces` as a body with no front matter.
@@ -200,36 +205,51 @@ fn outline(text: &str, front: &FrontMatter, body: &str, parts: Parts) -> Revisio
     if parts == Parts::All && front.get("lore.evidence").is_none() {
         fields.evidence = footer::evidence_in(body);
     }
-    let mut found = Vec::new();
-    for (kind, key) in FRONT_BLOCKS {
-        let entry = front.span(key);
-        let mut from = text.floor_char_boundary((entry.start + key.len()).min(entry.end));
-        for value in front_texts(&fields, kind) {
-            let exact = text[from..entry.end].find(value).map(|at| from + at..from + at + value.len());
-            from = exact.as_ref().map_or(from, |span| span.end);
-            found.push((kind, exact.unwrap_or(entry.clone())));
-        }
-    }
+    let mut blocks = front_blocks(text, front, &fields);
     let (offset, body, arena) = (text.len() - body.len(), footer::blank_out(body), Arena::new());
     let root = markdown::parse(&arena, &body);
-    let cut = if parts == Parts::All { blocks::cut(root, &body, &Lines::of(&body)) } else { Vec::new() };
-    found.extend(cut.into_iter().map(|(kind, span)| (kind, offset + span.start..offset + span.end)));
+    if parts == Parts::All {
+        blocks.extend(body_blocks(root, &body, offset));
+    }
     let is_title =
         |node: &markdown::Node| matches!(&node.data().value, NodeValue::Heading(heading) if heading.level == 1);
     let heading = root.first_child().filter(is_title).map(markdown::plain_text);
     fields.heading = heading.filter(|heading| !heading.is_empty()).map(|heading| shorten(&heading, 200));
-    let blocks = found.into_iter().map(|(kind, span)| Piece::new(kind, "").block(span)).collect();
     let hash = Hash::of(text);
     Revision { content: hash, text: hash, fields, links: links::collect(root, front), blocks }
 }
 
-pub(crate) fn pieces(revision: &Revision, text: &str) -> Vec<Piece> {
-    let mut fronts: HashMap<_, _> =
-        FRONT_BLOCKS.map(|(kind, _)| (kind, front_texts(&revision.fields, kind).into_iter())).into();
+fn front_blocks(text: &str, front: &FrontMatter, fields: &Fields) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for (kind, key) in FRONT_BLOCKS {
+        let entry = front.span(key);
+        let mut from = text.floor_char_boundary((entry.start + key.len()).min(entry.end));
+        for value in front_texts(fields, kind) {
+            let exact = text[from..entry.end].find(value).map(|at| from + at..from + at + value.len());
+            from = exact.as_ref().map_or(from, |span| span.end);
+            blocks.push(Piece::new(kind, "").block(exact.unwrap_or(entry.clone())));
+        }
+    }
+    blocks
+}
+
+/// `body` starts at `offset` in its page.
+fn body_blocks(root: markdown::Node, body: &str, offset: usize) -> impl Iterator<Item = Block> + use<> {
+    let cut = blocks::cut(root, body, &Lines::of(body)).into_iter();
+    cut.map(move |(kind, span)| Piece::new(kind, "").block(offset + span.start..offset + span.end))
+}
+
+/// The pieces of a page, for a caller that has no use for its front matter.
+pub fn pieces(revision: &Revision, text: &str) -> Vec<Piece> {
+    pieces_at(&revision.blocks, &revision.fields, text)
+}
+
+fn pieces_at(blocks: &[Block], fields: &Fields, text: &str) -> Vec<Piece> {
+    let mut fronts = FRONT_BLOCKS.map(|(kind, _)| (kind, front_texts(fields, kind).into_iter()));
     let mut above = None;
     let mut piece = |block: &Block| {
-        let (own, gap) = match fronts.get_mut(&block.kind) {
-            Some(texts) => (texts.next(), None),
+        let (own, gap) = match fronts.iter_mut().find(|(kind, _)| *kind == block.kind) {
+            Some((_, texts)) => (texts.next(), None),
             None => (
                 text.get(block.span()),
                 above.replace(block.span().end).and_then(|end| text.get(end..block.span().start)),
@@ -238,7 +258,7 @@ pub(crate) fn pieces(revision: &Revision, text: &str) -> Vec<Piece> {
         let gap = gap.filter(|gap| gap.trim().is_empty()).map(String::from);
         Piece { id: block.id, twins: block.twins.clone(), kind: block.kind, text: own.unwrap_or_default().into(), gap }
     };
-    revision.blocks.iter().map(&mut piece).collect()
+    blocks.iter().map(&mut piece).collect()
 }
 
 #[cfg(test)]

@@ -154,7 +154,9 @@ impl<'a> Liveness<'a> {
             return Ok(Vec::new());
         }
         let mut in_force = Vec::new();
-        for (position, mark) in self.log.source_facts(source)?.marks {
+        // Few have been, and a source's own row is far larger.
+        let facts = self.log.was_ever_withdrawn(source)?.then(|| self.log.source_facts(source)).transpose()?;
+        for (position, mark) in facts.into_iter().flat_map(|facts| facts.marks) {
             if mark == Mark::Withdrawn && !self.is_undone(position.id)? {
                 in_force.push(position.id);
             }

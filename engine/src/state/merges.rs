@@ -104,6 +104,10 @@ impl VaultLog {
 
     /// The page itself, or the one that it was merged into. It may be gone.
     pub fn home_of(&self, page: PageId) -> Result<Page> {
-        self.known_page(Family::of(self, &Liveness::now(self), page)?.home_of(page))
+        self.known_page(self.id_of_home(page)?)
+    }
+
+    pub fn id_of_home(&self, page: PageId) -> Result<PageId> {
+        Ok(Family::of(self, &Liveness::now(self), page)?.home_of(page))
     }
 }

@@ -132,8 +132,8 @@ pub struct Totals {
 }
 
 /// One page's share of the wiki revision.
-pub fn wiki_share(path: &str, revision: Option<&Revision>) -> Hash {
-    revision.map_or_else(Hash::default, |revision| Hash::of(key([path.as_bytes(), &revision.content.0])))
+pub fn wiki_share(path: &str, content: Hash) -> Hash {
+    Hash::of(key([path.as_bytes(), &content.0]))
 }
 
 /// The supports that stand once a write has left `blocks` and added `added`.
@@ -239,7 +239,7 @@ fn list(state: &mut Store, page: &Page, shown: bool) -> Result<()> {
     }
     state.update(&TOTALS, [], |totals| {
         totals.pages = counted(totals.pages);
-        totals.wiki_revision = totals.wiki_revision ^ wiki_share(&page.path, page.revision.as_ref());
+        totals.wiki_revision = totals.wiki_revision ^ wiki_share(&page.path, listing.content);
     })
 }
 

@@ -168,6 +168,10 @@ impl VaultLog {
         self.store.scan(&MOVED, [])
     }
 
+    pub(crate) fn was_ever_withdrawn(&self, source: &SourceId) -> Result<bool> {
+        Ok(self.store.get(&EVER_WITHDRAWN, source)?.is_some())
+    }
+
     pub(crate) fn sources_ever_withdrawn(&self) -> Result<Vec<SourceId>> {
         self.store.scan(&EVER_WITHDRAWN, [])
     }

@@ -3,19 +3,24 @@
 //! This writer is ours because its bytes are part of the format, and no library promises the same bytes in every
 //! release. It renders `raw/` and the front matter that settling writes, and the hash of the policy for lessons is of its output.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::Timestamp;
 
 /// Sorted keys, two-space indent, list items indented under their key, no folding. Nulls in maps are left out.
 pub fn write_pinned(value: &Value) -> String {
-    lines(value).into_iter().map(|line| line + "\n").collect()
+    let mut text = String::new();
+    write_lines(&mut text, value, 0);
+    text
 }
 
 /// A value in flow style.
 pub fn write_on_one_line(value: &Value) -> String {
-    let text =
-        |text: &str| if text.contains([',', '[', ']', '{', '}', ':', '?']) { quoted(text) } else { string(text) };
+    let text = |text: &str| {
+        if text.contains([',', '[', ']', '{', '}', ':', '?']) { quoted(text) } else { string(text).into() }
+    };
     match value {
         Value::Object(map) => {
             let entries = map.iter().map(|(key, value)| format!("{}: {}", text(key), write_on_one_line(value)));
@@ -27,32 +32,34 @@ pub fn write_on_one_line(value: &Value) -> String {
     }
 }
 
-fn lines(value: &Value) -> Vec<String> {
-    let mut out = Vec::new();
+/// The first line goes on from where `text` ends. The others are indented by `depth`.
+fn write_lines(text: &mut String, value: &Value, depth: usize) {
+    let indent = |text: &mut String| {
+        if text.ends_with('\n') {
+            text.extend(std::iter::repeat_n("  ", depth));
+        }
+    };
     match value {
         Value::Object(map) if is_nested(value) => {
             let mut entries: Vec<_> = map.iter().filter(|(_, value)| !value.is_null()).collect();
             entries.sort_by_key(|(key, _)| *key);
             for (key, value) in entries {
-                if is_nested(value) {
-                    out.push(format!("{}:", string(key)));
-                    out.extend(lines(value).iter().map(|line| format!("  {line}")));
-                } else {
-                    out.push(format!("{}: {}", string(key), lines(value).concat()));
-                }
+                indent(text);
+                text.extend([&*string(key), if is_nested(value) { ":\n" } else { ": " }]);
+                write_lines(text, value, depth + 1);
             }
         }
         Value::Array(items) if is_nested(value) => {
             for item in items {
-                let marked = |(n, line)| format!("{} {line}", if n == 0 { '-' } else { ' ' });
-                out.extend(lines(item).into_iter().enumerate().map(marked));
+                indent(text);
+                text.push_str("- ");
+                write_lines(text, item, depth + 1);
             }
         }
-        Value::Object(_) => out.push("{}".into()),
-        Value::String(text) => out.push(string(text)),
-        other => out.push(other.to_string()),
+        Value::Object(_) => text.push_str("{}\n"),
+        Value::String(value) => text.extend([&*string(value), "\n"]),
+        other => text.extend([&*other.to_string(), "\n"]),
     }
-    out
 }
 
 fn is_nested(value: &Value) -> bool {
@@ -63,8 +70,8 @@ fn is_nested(value: &Value) -> bool {
     }
 }
 
-fn string(text: &str) -> String {
-    if is_plain(text) { text.to_owned() } else { quoted(text) }
+fn string(text: &str) -> Cow<'_, str> {
+    if is_plain(text) { text.into() } else { quoted(text).into() }
 }
 
 fn quoted(text: &str) -> String {
@@ -116,6 +123,9 @@ mod tests {
         let value =
             json!({"z": [{"b": 1, "a": "line:1-2"}, "x"], "at": "2026-01-02T03:04:05.006Z", "e": [], "m": null});
         assert_eq!(write_pinned(&value), "at: 2026-01-02T03:04:05.006Z\ne: []\nz:\n  - a: line:1-2\n    b: 1\n  - x\n");
+        let value = json!({"a": {"b": [[1, [2]], {"c": {"d": [null]}, "e": {"f": null}}]}});
+        let written = "a:\n  b:\n    - - 1\n      - - 2\n    - c:\n        d:\n          - null\n      e: {}\n";
+        assert_eq!(write_pinned(&value), written);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Picks the passages that say most, spread over the whole source.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use lore_engine::text::is_cjk;
@@ -48,7 +49,7 @@ impl Unit<'_> {
 
 /// The chosen passages of each section, in their own order.
 pub(super) fn choose(sections: &[Section]) -> Vec<Vec<KeyPassage>> {
-    let mut counts: HashMap<String, usize> = HashMap::new();
+    let mut counts: HashMap<Cow<str>, usize> = HashMap::new();
     let passages = sections.iter().flat_map(|section| &section.passages);
     passages.clone().flat_map(|passage| terms(&passage.words)).for_each(|term| *counts.entry(term).or_default() += 1);
     let whole = passages.map(|passage| passage.shown.len()).sum::<usize>();
@@ -83,7 +84,7 @@ pub(super) fn choose(sections: &[Section]) -> Vec<Vec<KeyPassage>> {
     chosen
 }
 
-fn units<'a>(index: usize, section: &'a Section, counts: &HashMap<String, usize>) -> Vec<Unit<'a>> {
+fn units<'a>(index: usize, section: &'a Section, counts: &HashMap<Cow<str>, usize>) -> Vec<Unit<'a>> {
     let heading = terms(&section.heading);
     let together = section.passages.chunk_by(|above, below| above.form == Form::Prose && below.form != Form::Prose);
     let unit = |(place, passages): (usize, &'a [KeyPassage])| {
@@ -96,7 +97,7 @@ fn units<'a>(index: usize, section: &'a Section, counts: &HashMap<String, usize>
             (place == 1, 0.5),
             (first.form == Form::Prose, 1.0),
             (passages.len() > 1, 0.5),
-            (!heading.is_disjoint(&terms), 0.5),
+            (heading.iter().any(|term| terms.binary_search(term).is_ok()), 0.5),
             (TELLING.iter().any(|words| first.words.contains(words)), 0.7),
             (terms.len() < 4 && passages.len() == 1, -1.0),
             // A bare link, a page number or a label.
@@ -127,10 +128,17 @@ fn is_fragment(passage: &KeyPassage) -> bool {
     is_only_a_link || is_spaced_out || (passage.words.len() < 24 && !passage.words.ends_with(['.', '。', '!', '?']))
 }
 
-/// The distinct words long enough to carry meaning, with pairs of CJK characters standing in for words.
-fn terms(text: &str) -> HashSet<String> {
-    let words =
-        text.split(|c: char| !c.is_alphanumeric() || is_cjk(c)).filter(|word| word.len() > 3).map(str::to_lowercase);
-    let pairs = text.chars().zip(text.chars().skip(1)).filter(|(a, b)| is_cjk(*a) && is_cjk(*b));
-    words.chain(pairs.map(|(a, b)| String::from_iter([a, b]))).collect()
+/// The distinct words long enough to carry meaning, sorted, with pairs of CJK characters standing in for words.
+fn terms(text: &str) -> Vec<Cow<'_, str>> {
+    let words = text.split(|c: char| !c.is_alphanumeric() || is_cjk(c)).filter(|word| word.len() > 3);
+    let is_lower = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase());
+    let mut terms =
+        Vec::from_iter(words.map(|word| if is_lower(word) { word.into() } else { word.to_lowercase().into() }));
+    if !text.is_ascii() {
+        let pairs = text.char_indices().zip(text.chars().skip(1)).filter(|((_, a), b)| is_cjk(*a) && is_cjk(*b));
+        terms.extend(pairs.map(|((at, a), b)| Cow::from(&text[at..at + a.len_utf8() + b.len_utf8()])));
+    }
+    terms.sort_unstable();
+    terms.dedup();
+    terms
 }

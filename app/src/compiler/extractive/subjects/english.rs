@@ -14,7 +14,8 @@ const PURPOSES: &str = "allow let enable provide represent store hold contain de
 /// What a thing is called when a sentence is there to say what it is.
 const KINDS: &str = "service system tool library framework component database protocol algorithm language team project process program \
     application platform server mechanism technique pattern";
-const HEDGES: &str = "essentially simply basically just typically usually generally primarily mainly often";
+const HEDGES: [&str; 10] =
+    ["essentially", "simply", "basically", "just", "typically", "usually", "generally", "primarily", "mainly", "often"];
 
 /// `The X (Y) is a…`, `The `x` command creates…`, or `… is called X`.
 pub(super) fn claim(sentence: &str) -> Option<Assertion<'_>> {
@@ -60,7 +61,11 @@ pub(super) fn claim(sentence: &str) -> Option<Assertion<'_>> {
 /// `"Services" means…`, or `The term Fee shall mean…`, as a law or a contract has it.
 pub(super) fn stipulation(sentence: &str) -> Option<Assertion<'_>> {
     let verbs = [" means ", " means, ", " shall mean ", " has the meaning ", "\" refers to ", "” refers to "];
-    let at = verbs.iter().filter_map(|verb| Some(sentence.find(verb)? + verb.find(' ')?)).min()?;
+    let at = verbs
+        .iter()
+        .filter(|verb| sentence.contains(**verb))
+        .filter_map(|verb| Some(sentence.find(verb)? + verb.find(' ')?))
+        .min()?;
     let subject = sentence[..at].rsplit(", ").next()?;
     let name = ["The term ", "the term ", "The ", "An ", "A "].iter().find_map(|start| subject.strip_prefix(start));
     let (name, alias) = Assertion::split_alias(name.unwrap_or(subject));
@@ -87,7 +92,7 @@ fn without_opening(sentence: &str) -> &str {
 
 /// What the words after a subject say of it, and whether the subject is plural.
 fn predicate(text: &str) -> Option<(Says, bool)> {
-    let words: Vec<&str> = text.split(' ').filter(|word| !is_listed(HEDGES, word)).take(4).collect();
+    let words: Vec<&str> = text.split(' ').filter(|word| !HEDGES.contains(word)).take(4).collect();
     if words.len() < 4 {
         return None;
     }
@@ -135,8 +140,9 @@ fn predicate(text: &str) -> Option<(Says, bool)> {
 
 fn called(sentence: &str) -> Option<Assertion<'_>> {
     let (before, after) = [" is called ", " are called ", " known as ", " referred to as "]
-        .iter()
-        .find_map(|words| sentence.split_once(words))?;
+        .into_iter()
+        .find(|words| sentence.contains(words))
+        .and_then(|words| sentence.split_once(words))?;
     let after = ["a ", "an ", "the "].iter().find_map(|article| after.strip_prefix(article)).unwrap_or(after);
     let name = after.split([',', '.', ';', ':', '(', ')']).next()?.trim();
     let is_whole =

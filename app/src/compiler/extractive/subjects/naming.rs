@@ -31,7 +31,7 @@ const CJK_TALK: &str = "问题 目标 原因 结论 区别 重点 关键 核心 
 
 pub(super) fn is_listed(list: &str, word: &str) -> bool {
     // Most words are nowhere in the list, which is much quicker to see.
-    list.contains(word) && list.split_whitespace().any(|listed| listed == word)
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 pub(super) fn is_grammar(word: &str) -> bool {
