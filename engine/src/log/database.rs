@@ -191,37 +191,31 @@ impl Database {
         })
     }
 
+    /// Visits the rows from `start` up to `end`. Returns whether `accept` takes the rows just outside, and all are in order.
     pub(super) fn each_row(
-        &self,
-        range: (Bound<&[u8]>, Bound<&[u8]>),
-        mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
-    ) -> Result<()> {
-        let failure = self.read(|tables| {
-            for row in tables.state.range(range)? {
-                let (key, row) = row?;
-                if let Err(error) = visit(key.value(), row.value()) {
-                    return Ok(Some(error));
-                }
-            }
-            Ok(None)
-        })?;
-        failure.map_or(Ok(()), Err)
-    }
-
-    /// Whether `accept` takes the row just below `start`, and the one at or just above `end`.
-    pub(super) fn check_neighbours(
         &self,
         start: &[u8],
         end: Option<&[u8]>,
         accept: impl Fn(&[u8], &[u8]) -> bool,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
     ) -> Result<bool> {
-        let is_wrong = self.read(|tables| {
-            let below = tables.state.range(..start)?.next_back().transpose()?;
-            let above = end.map(|end| tables.state.range(end..)?.next().transpose()).transpose()?.flatten();
-            Ok(below.is_some_and(|(key, row)| key.value() >= start || !accept(key.value(), row.value()))
-                || above.is_some_and(|(key, row)| Some(key.value()) < end || !accept(key.value(), row.value())))
+        let outcome = self.read(|tables| {
+            let mut cursor = tables.state.lower_bound(Bound::Included(start))?;
+            if cursor.peek_prev()?.is_some_and(|(key, row)| key.value() >= start || !accept(key.value(), row.value())) {
+                return Ok(Some(Ok(false)));
+            }
+            while let Some((key, row)) = cursor.next()? {
+                let (key, row) = (key.value(), row.value());
+                if key < start || end.is_some_and(|end| key >= end) {
+                    return Ok(Some(Ok(key >= start && accept(key, row))));
+                }
+                if let Err(error) = visit(key, row) {
+                    return Ok(Some(Err(error)));
+                }
+            }
+            Ok(None)
         })?;
-        Ok(!is_wrong)
+        outcome.unwrap_or(Ok(true))
     }
 
     /// Writes everything in one durable redb commit.

@@ -117,7 +117,7 @@ impl Store {
             None if self.staged.rows_replaced => Ok(None),
             None => match self.database.row(&key)? {
                 Some(row) => self.decode(table, &key, &row).map(Some),
-                None => self.check_edges(&key, Some(&key)).map(|()| None),
+                None => self.check_gap(&key).map(|()| None),
             },
         }
     }
@@ -143,8 +143,7 @@ impl Store {
         let range = (Bound::Included(prefix), end.as_deref().map_or(Bound::Unbounded, Bound::Excluded));
         let mut staged = self.staged.rows.range::<[u8], _>(range).peekable();
         if !self.staged.rows_replaced {
-            self.check_edges(prefix, end.as_deref())?;
-            self.database.each_row(range, |key, row| {
+            self.each_stored(prefix, end.as_deref(), |key, row| {
                 let mut is_replaced = false;
                 while let Some((staged_key, new)) = staged.next_if(|(staged_key, _)| staged_key.as_slice() <= key) {
                     is_replaced = staged_key == key;
@@ -220,7 +219,7 @@ impl Store {
     pub(super) fn stages_what_it_stores(&self) -> Result<bool> {
         let (mut staged, mut is_same) =
             (self.staged.rows.iter().filter_map(|(key, row)| Some((&key[..], &row.as_ref()?[..]))), true);
-        self.database.each_row((Bound::Unbounded, Bound::Unbounded), |key, row| {
+        self.each_stored(&[], None, |key, row| {
             is_same &= staged.next() == Some((key, row));
             Ok(())
         })?;
@@ -234,7 +233,7 @@ impl Store {
         let staged = self.staged.rows.range::<[u8], _>(range);
         let mut rows = BTreeMap::new();
         if !self.staged.rows_replaced {
-            self.check_edges(prefix, end.as_deref())?;
+            [prefix].into_iter().chain(end.as_deref()).try_for_each(|edge| self.check_gap(edge))?;
             rows = self.database.rows(range, limit.saturating_add(staged.clone().count()))?.into_iter().collect();
         }
         for (key, row) in staged {
@@ -247,11 +246,21 @@ impl Store {
     }
 
     /// A damaged key hides its row from a search, which then ends right beside it. So absence is checked too.
-    fn check_edges(&self, start: &[u8], end: Option<&[u8]>) -> Result<()> {
-        match self.database.check_neighbours(start, end, |key, row| self.has_sound_key(key, row))? {
+    fn each_stored(
+        &self,
+        start: &[u8],
+        end: Option<&[u8]>,
+        visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        match self.database.each_row(start, end, |key, row| self.has_sound_key(key, row), visit)? {
             true => Ok(()),
             false => Err(self.damaged("a state row fails its checksum")),
         }
+    }
+
+    /// Checks the rows on both sides of the place where a search for `key` ends.
+    fn check_gap(&self, key: &[u8]) -> Result<()> {
+        self.each_stored(key, Some(key), |_, _| Ok(()))
     }
 
     fn has_sound_key(&self, key: &[u8], row: &[u8]) -> bool {
