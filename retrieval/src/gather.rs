@@ -21,6 +21,12 @@ pub enum GatheredPage {
     Linked(Page),
 }
 
+impl GatheredPage {
+    pub fn as_match(&self) -> Option<&PageMatch> {
+        if let Self::Matched(matched) = self { Some(matched) } else { None }
+    }
+}
+
 impl Ranking<'_> {
     /// The best matches, the pages that those link to, the weaker matches, saved answers, and last any placeholders.
     pub fn gather(&self, limit: usize) -> Result<Vec<GatheredPage>> {

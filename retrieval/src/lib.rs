@@ -25,6 +25,7 @@ mod rank;
 mod read;
 mod repeats;
 mod served;
+mod spread;
 mod tally;
 mod texts;
 mod volunteer;

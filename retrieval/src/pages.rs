@@ -90,6 +90,9 @@ impl Ranking<'_> {
         let [full_passage, full_file] = self.full_match.map(|score| score.max(f32::MIN_POSITIVE));
         let mut scored = Vec::new();
         for (number, tallies) in self.segments.iter().enumerate() {
+            if !tallies.segment.groups().any(|group| self.is_among(tallies.segment.class(group.start), among)) {
+                continue;
+            }
             let mut best_passages = vec![[0.0f32; 2]; tallies.files.len()];
             for tally in &tallies.passages {
                 let label = self.labelled.get(&(number, tally.doc as usize)).copied().unwrap_or(0.0);

@@ -4,11 +4,11 @@
 //! in a fixed order, so a rebuilt index ranks alike.
 
 use std::cmp::Reverse;
-use std::ops::Range;
 
 use lore_engine::Result;
 use lore_projections::search::{Class, Field, Lengths, Segment};
 
+use crate::spread::{Spread, each_neighbour};
 use crate::weights::WEIGHTS;
 
 /// Two words count as a phrase when the second is within this many terms after the first.
@@ -84,6 +84,8 @@ pub(crate) struct Tallies<'a> {
     /// What the word being counted has reached.
     reached: Vec<u32>,
     reached_files: Vec<u32>,
+    /// How many of the passages that count have that word.
+    holders: u64,
 }
 
 fn is_counted(class: Class) -> bool {
@@ -138,7 +140,7 @@ impl<'a> Tallies<'a> {
             files.push(FileTally { length, ..FileTally::default() });
         }
         // Room that is not used is never touched, and costs less than growing.
-        let (passages, (reached, reached_files)) = (Vec::with_capacity(segment.documents()), Default::default());
+        let (passages, reached) = (Vec::with_capacity(segment.documents()), Vec::with_capacity(segment.documents()));
         Ok(Self {
             segment,
             passages,
@@ -148,7 +150,8 @@ impl<'a> Tallies<'a> {
             lengths,
             head_lengths,
             reached,
-            reached_files,
+            reached_files: Vec::new(),
+            holders: 0,
         })
     }
 
@@ -200,6 +203,16 @@ impl<'a> Tallies<'a> {
         tally
     }
 
+    /// Reaches a passage that has the word itself, or whose title does.
+    #[inline]
+    fn reach_holder(&mut self, doc: usize, group: usize, census: &Census) -> &mut PassageTally {
+        let is_new = self.of_passage(doc).is_none_or(|tally| !tally.has_word);
+        self.holders += u64::from(is_new && is_counted(self.segment.class(doc)));
+        let tally = self.reach(doc, group, census);
+        tally.has_word = true;
+        tally
+    }
+
     fn reach_file(&mut self, group: usize, frequency: f32, bit: u8) {
         let file = &mut self.files[group];
         if file.frequency == 0.0 {
@@ -212,23 +225,19 @@ impl<'a> Tallies<'a> {
     /// Notes where a word is, under any of its `terms`. [`Self::score`] must follow.
     pub(crate) fn find_word(&mut self, terms: &[String], census: &Census, holders: &mut Holders) -> Result<()> {
         let segment = self.segment;
+        let mut spread = Spread::default();
         each_holder(segment, Field::Text, terms, |doc, group, count| {
-            let tally = self.reach(doc, group, census);
-            tally.frequency += count / tally.norm;
-            (tally.has_word, tally.has_own_word) = (true, true);
-            let to_next = if segment.asks(doc) { WEIGHTS.question_before } else { WEIGHTS.before };
-            each_neighbour(doc, segment.group(group), [WEIGHTS.after, to_next], |other, weight| {
-                let tally = self.reach(other, group, census);
-                tally.frequency += weight * count / tally.norm;
-            });
-            let length = self.files[group].length as f32;
-            self.reach_file(group, count / norm(length, census.body_terms, census.files, WEIGHTS.file_b), BODY_BIT);
+            if group != spread.group {
+                self.take_in(&mut spread, census);
+            }
+            spread.add(segment, doc, group, count);
         })?;
+        self.take_in(&mut spread, census);
         let mut last_group = None;
         each_holder(segment, Field::Heading, terms, |doc, group, count| {
-            let tally = self.reach(doc, group, census);
+            let tally = self.reach_holder(doc, group, census);
             tally.frequency += WEIGHTS.heading * count;
-            (tally.has_word, tally.has_own_word) = (true, true);
+            tally.has_own_word = true;
             // Each passage repeats its headings, which the file has only once.
             if last_group.replace(group) != Some(group) {
                 self.reach_file(group, 1.0, BODY_BIT);
@@ -251,13 +260,24 @@ impl<'a> Tallies<'a> {
         named.dedup();
         for group in named {
             for doc in segment.group(group).skip(1) {
-                let tally = self.reach(doc, group, census);
-                tally.frequency += WEIGHTS.title;
-                tally.has_word = true;
+                self.reach_holder(doc, group, census).frequency += WEIGHTS.title;
             }
         }
         self.count(holders);
         Ok(())
+    }
+
+    fn take_in(&mut self, spread: &mut Spread, census: &Census) {
+        let (group, total) = (spread.group, spread.total());
+        for (doc, count, is_own) in spread.take() {
+            let tally = if is_own { self.reach_holder(doc, group, census) } else { self.reach(doc, group, census) };
+            tally.frequency += count / tally.norm;
+            tally.has_own_word |= is_own;
+        }
+        if total > 0.0 {
+            let length = self.files[group].length as f32;
+            self.reach_file(group, total / norm(length, census.body_terms, census.files, WEIGHTS.file_b), BODY_BIT);
+        }
     }
 
     /// Notes where two words stand together, as any of these pairs of terms. [`Self::score`] must follow.
@@ -266,9 +286,7 @@ impl<'a> Tallies<'a> {
         for terms in pairs {
             segment.each_phrase(*terms, PHRASE_REACH, |doc, count| {
                 let group = segment.group_of(doc);
-                let tally = self.reach(doc, group, census);
-                tally.frequency += count as f32;
-                tally.has_word = true;
+                self.reach_holder(doc, group, census).frequency += count as f32;
                 self.reach_file(group, count as f32, BODY_BIT);
             })?;
         }
@@ -276,10 +294,8 @@ impl<'a> Tallies<'a> {
         Ok(())
     }
 
-    fn count(&self, holders: &mut Holders) {
-        let reached = self.reached.iter().map(|place| &self.passages[*place as usize]);
-        holders.passages +=
-            reached.filter(|tally| tally.has_word && is_counted(self.segment.class(tally.doc as usize))).count() as u64;
+    fn count(&mut self, holders: &mut Holders) {
+        holders.passages += std::mem::take(&mut self.holders);
         let heads = self.reached_files.iter().map(|group| self.segment.group(*group as usize).start);
         holders.files += heads.filter(|head| is_counted_file(self.segment.class(*head))).count() as u64;
     }
@@ -298,22 +314,6 @@ impl<'a> Tallies<'a> {
             let file = &mut self.files[group as usize];
             file.score += in_file * saturated(std::mem::take(&mut file.frequency), WEIGHTS.file_k1);
             file.covered += coverage;
-        }
-    }
-}
-
-/// Visits the passages around `doc`, with `weights` for the one just before it and the one just after.
-#[inline]
-fn each_neighbour(doc: usize, group: Range<usize>, weights: [f32; 2], mut visit: impl FnMut(usize, f32)) {
-    let around = [
-        (doc.wrapping_sub(2), WEIGHTS.two_away),
-        (doc - 1, weights[0]),
-        (doc + 1, weights[1]),
-        (doc + 2, WEIGHTS.two_away),
-    ];
-    for (other, weight) in around {
-        if group.start < other && other < group.end {
-            visit(other, weight);
         }
     }
 }

@@ -133,6 +133,26 @@ fn a_packet_follows_links_and_fits_its_budget_with_the_best_passages_cited() {
 }
 
 #[test]
+fn a_packet_gives_the_best_pages_that_fit_and_counts_the_others() {
+    let lore = vault();
+    for n in 0..12 {
+        let paragraphs: String =
+            (0..12).map(|at| format!("Heron {n} wades by stone {at} of the wide river.\n\n")).collect();
+        fs::write(lore.page(&format!("heron-{n}")), format!("# Heron {n}\n\n{paragraphs}")).unwrap();
+    }
+    let packet = |budget: usize| lore.run(&["query", "prepare", "heron", "--budget", &budget.to_string()]).json;
+    let all = column(&packet(100_000)["data"]["wiki_candidates"], "path");
+    assert_eq!(all.len(), 12);
+    for budget in (1500..14_000).step_by(1100) {
+        let reply = packet(budget);
+        let (given, bytes) = (column(&reply["data"]["wiki_candidates"], "path"), reply.to_string().len());
+        assert!(!given.is_empty() && all.starts_with(&given), "{reply}");
+        assert_eq!(reply["data"]["omitted"], 12 - given.len());
+        assert!(bytes < budget && budget - bytes < 1000, "{bytes} of {budget}");
+    }
+}
+
+#[test]
 fn titles_that_are_mostly_symbols_are_each_found() {
     let lore = vault();
     let pages = [("a", "C"), ("b", "C++"), ("e", "C#"), ("d", "🦀")];

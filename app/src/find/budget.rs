@@ -7,16 +7,17 @@ use lore_projections::search::words::Language;
 use lore_retrieval::{Passage, Ranking};
 use serde_json::Value;
 
+use super::candidates::{Candidates, PacketPage};
 use super::passage::{Namer, json_bytes as size, room_in};
-use super::query::{PacketPage, QueryPacket, RawEvidence};
+use super::query::{QueryPacket, RawEvidence};
 use super::wiki::Hit;
 
 /// A page with less room than this would be only its name.
 const LEAST_USEFUL_BYTES: usize = 1500;
 
 /// What a packet would hold if there were room.
-pub(super) struct Found {
-    pub pages: Vec<PacketPage>,
+pub(super) struct Found<'a> {
+    pub pages: Candidates<'a>,
     pub raw_evidence: Vec<RawEvidence>,
     pub passages: Vec<Passage>,
     /// The best passage of all is a source's own words.
@@ -38,7 +39,7 @@ pub(super) fn fill(
     packet.omitted -= passages.len();
 
     let share = if leads_with_source { (room / 4).max(LEAST_USEFUL_BYTES.min(room / 2)) } else { room * 2 / 3 };
-    let kept_for_pages = share.min(size(&pages));
+    let kept_for_pages = share.min(pages.bytes(share)? + "[".len());
     for lines in raw_evidence {
         if let Some(left) = room.checked_sub(size(&lines) + 1).filter(|left| *left >= kept_for_pages) {
             room = left;
@@ -52,23 +53,26 @@ pub(super) fn fill(
     room = room.saturating_sub(size(&replies) - "[".len());
     packet.passages.splice(..0, replies);
 
-    if size(&pages) > room {
+    if pages.bytes(room)? >= room {
         // It only repeats the evidence.
-        pages.iter_mut().for_each(|page| _ = page.hit.frontmatter.remove("sources"));
+        pages.leave_out_sources();
     }
-    let sizes: Vec<usize> = pages.iter().map(|page| size(page) + 1).collect();
-    for (rank, mut page) in pages.into_iter().enumerate() {
+    while let Some((mut page, bytes)) = pages.take()? {
         // Each page may take a third of what is left, or more if those after it need less.
-        let share =
-            (room / 3).max(room.saturating_sub(sizes[rank + 1..].iter().sum())).max(LEAST_USEFUL_BYTES).min(room);
-        if sizes[rank] > share {
+        let least = (room / 3).max(LEAST_USEFUL_BYTES).min(room);
+        let share = least.max(room.saturating_sub(pages.bytes(room - least)?));
+        if bytes > share {
             cut(&mut page, ranking, share.saturating_sub(1));
         }
-        if let Some(left) =
-            room.checked_sub(size(&page) + 1).filter(|_| !(page.truncated && page.hit.body.is_empty() && rank > 0))
-        {
+        // What a page leaves when it is cut to all the room is too little for another.
+        let is_last = page.truncated && share == room;
+        let is_bare = page.truncated && page.hit.body.is_empty() && !packet.wiki_candidates.is_empty();
+        if let Some(left) = room.checked_sub(size(&page) + 1).filter(|_| !is_bare) {
             room = left;
             packet.wiki_candidates.push(page);
+        }
+        if is_last && !packet.wiki_candidates.is_empty() {
+            break;
         }
     }
     packet.omitted -= packet.wiki_candidates.len() + packet.raw_evidence.len();

@@ -3,6 +3,7 @@
 pub mod ask;
 pub mod brief;
 mod budget;
+mod candidates;
 pub mod context;
 pub mod embed;
 pub mod filters;

@@ -1,23 +1,19 @@
 //! The packet that an agent answers a question from: whole pages where they fit, and lines of sources.
 
-use lore_engine::events::PageId;
 use lore_engine::page::evidence_uri;
 use lore_engine::profile::Profile;
-use lore_engine::provenance::flags_of;
-use lore_engine::text::{Lines, shorten};
+use lore_engine::text::Lines;
 use lore_engine::{Error, Result, SnapshotId, SourceId, VaultLog, sha256};
-use lore_retrieval::{Confidence, GatheredPage, Passage, Query, Ranking, Scope, SourceLines, is_answered_on_a_page};
+use lore_retrieval::{Confidence, GatheredPage, PageMatch, Passage, Query, Scope, SourceLines, is_answered_on_a_page};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::budget;
+use super::candidates::{Candidates, PacketPage};
 use super::filters::Filters;
 use super::passage::{Namer, PassageReply, enough_for, envelope_bytes};
 use super::recall::{self, Recalled};
-use super::review::ReviewItem;
 use super::revision::WikiRevision;
-use super::search::hit_of;
-use super::wiki::Hit;
 use crate::context::Context;
 use crate::context::clock::{now, random_id};
 use crate::vault::Snapshot;
@@ -25,8 +21,6 @@ use crate::vault::Snapshot;
 pub const DEFAULT_BYTES: usize = 24_000;
 /// The `version` in a query packet's JSON.
 const PACKET_VERSION: u32 = 5;
-/// A packet's excerpts only point into its bodies and its passages.
-const EXCERPT_CHARS: usize = 120;
 const MAX_QUESTION_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -80,21 +74,6 @@ pub(crate) struct QueryPolicy {
     pub minimum_wiki_score: serde_json::Number,
     pub max_wiki_results: u32,
     pub max_raw_results: u32,
-}
-
-#[derive(Serialize)]
-pub struct PacketPage {
-    #[serde(flatten)]
-    pub hit: Hit,
-    pub via: &'static str,
-    /// The body is only the page's best passages; `wiki show` gives all of it.
-    pub truncated: bool,
-    #[serde(skip)]
-    page: PageId,
-    /// Its names may answer a question that none of its passages does.
-    #[serde(skip)]
-    is_about_it: bool,
-    pub review: Vec<ReviewItem>,
 }
 
 #[derive(Serialize)]
@@ -221,14 +200,15 @@ fn packet_of(vault: &Snapshot, query: &Query, request: &QueryRequest) -> Result<
         };
         let (ranking, namer) = (finder.rank(query, scope)?, Namer::new(vault, finder));
         let mut passages = ranking.leading_passages()?;
-        let (confidence, mut pages) = (Confidence::of(&passages), pages(vault, &ranking, &namer, &policy)?);
-        if confidence == Confidence::None && !pages.iter().any(|page| page.is_about_it) {
+        let (confidence, mut pages) = (Confidence::of(&passages), ranking.gather(policy.max_wiki_results as usize)?);
+        // A page's names may answer a question that none of its passages does.
+        let is_named = pages.iter().filter_map(GatheredPage::as_match).any(PageMatch::is_about_the_question);
+        if confidence == Confidence::None && !is_named {
             (pages, passages) = Default::default();
         }
         let least = policy.minimum_wiki_score.as_f64().unwrap_or_default();
-        let has_best = is_answered_on_a_page(&passages);
-        let fallback =
-            policy.fallback(has_best && pages.first().is_some_and(|best| best.hit.score >= least), !pages.is_empty());
+        let is_good = pages.first().and_then(GatheredPage::as_match).is_some_and(|best| best.score >= least);
+        let fallback = policy.fallback(is_good && is_answered_on_a_page(&passages), !pages.is_empty());
 
         // The pages give their own blocks.
         let leads_with_source = passages.first().is_some_and(Passage::is_of_source);
@@ -266,31 +246,9 @@ fn packet_of(vault: &Snapshot, query: &Query, request: &QueryRequest) -> Result<
             fallback,
             omitted: 0,
         };
+        let pages = Candidates::new(vault, &ranking, &namer, pages);
         let found = budget::Found { pages, raw_evidence, passages: rest, leads_with_source };
         budget::fill(&mut packet, found, &ranking, &namer, budget.saturating_sub(envelope_bytes(vault)))?;
         Ok(packet)
     })
-}
-
-fn pages(vault: &Snapshot, ranking: &Ranking, namer: &Namer, policy: &QueryPolicy) -> Result<Vec<PacketPage>> {
-    let mut pages = Vec::new();
-    for gathered in ranking.gather(policy.max_wiki_results as usize)? {
-        let (page, hit, via, is_about_it) = match &gathered {
-            GatheredPage::Matched(matched) => (
-                &matched.page,
-                hit_of(vault, ranking, namer, matched, false)?,
-                "match",
-                matched.is_about_the_question(),
-            ),
-            GatheredPage::Linked(page) => {
-                let served = ranking.served_of(page)?;
-                (page, Hit::of(&vault.log, page)?.map(|hit| hit.cut_to(served)), "link", false)
-            }
-        };
-        let Some(hit) = hit else { continue };
-        let hit = Hit { excerpt: shorten(&lore_engine::text::one_line(&hit.excerpt), EXCERPT_CHARS), ..hit };
-        let review = flags_of(&vault.log, page)?.into_iter().map(Into::into).collect();
-        pages.push(PacketPage { hit, via, truncated: false, page: page.id, is_about_it, review });
-    }
-    Ok(pages)
 }

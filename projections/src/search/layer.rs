@@ -13,11 +13,11 @@ use lore_engine::{Error, Hash, Result, VaultLog};
 use tantivy::directory::RamDirectory;
 use tantivy::directory::error::OpenWriteError;
 use tantivy::indexer::{LogMergePolicy, UserOperation};
-use tantivy::{Directory, Index, IndexWriter, SegmentReader, TantivyDocument, TantivyError};
+use tantivy::{Directory, Index, IndexWriter, TantivyDocument, TantivyError};
 
 use super::folder::CheckedFolder;
 use super::origins::{Origins, last_given};
-use super::postings::Segment;
+use super::postings::{Opened, Segment};
 use super::schema::{self, Field};
 use super::{documents, tokenizer};
 use crate::Touched;
@@ -35,7 +35,7 @@ const ATTEMPTS_TO_OPEN: usize = 4;
 pub(super) struct Layer {
     folder: Arc<Path>,
     index: Index,
-    readers: Vec<SegmentReader>,
+    readers: Vec<Opened>,
     /// It is kept in the index's own commit, so that the two cannot part.
     pub cursor: Cursor,
 }
@@ -57,9 +57,9 @@ pub(super) fn failure(folder: &Path, error: impl Into<TantivyError>) -> Error {
 }
 
 /// The readers are opened one by one, since tantivy's own way takes a lock, which needs write access.
-fn last_commit(index: &Index) -> tantivy::Result<(Vec<SegmentReader>, Option<String>)> {
+fn last_commit(index: &Index) -> tantivy::Result<(Vec<Opened>, Option<String>)> {
     let metas = index.load_metas()?;
-    let readers = metas.segments.into_iter().map(|meta| SegmentReader::open(&index.segment(meta)));
+    let readers = metas.segments.into_iter().map(|meta| Opened::of(&index.segment(meta)));
     Ok((readers.collect::<Result<_, _>>()?, metas.payload))
 }
 
@@ -155,7 +155,7 @@ impl Layer {
             }
             // Their passages have its date and its project.
             for page in if known.is_empty() { Vec::new() } else { log.pages_ever_fed_by(&id)? } {
-                pages.insert(log.home_of(page)?.id);
+                pages.insert(log.id_of_home(page)?);
             }
             replaced.push(id.to_string());
         }

@@ -1,6 +1,6 @@
 //! What a ranking reads from one segment of the index. It sees only live documents, and nothing of tantivy.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
@@ -9,7 +9,9 @@ use std::sync::Arc;
 use lore_engine::{Error, Result, Timestamp};
 use serde::de::DeserializeOwned;
 use tantivy::columnar::{Column, StrColumn};
+use tantivy::directory::CompositeFile;
 use tantivy::fieldnorm::FieldNormReader;
+use tantivy::index::SegmentComponent;
 use tantivy::postings::{Postings, SegmentPostings};
 use tantivy::schema::{IndexRecordOption, Value};
 use tantivy::store::StoreReader;
@@ -18,6 +20,20 @@ use tantivy::{DocId, DocSet, SegmentReader, TERMINATED, TantivyDocument, Tantivy
 use super::layer::failure;
 use super::schema::{ASKS, CLASS, Class, Field, Key, LEFT_OUT, PLACE, TIME, VECTOR};
 use super::{Cut, Head, NO_KEY};
+
+/// The files of a segment. Once they are open, it does not matter if a writer deletes them.
+#[derive(Clone)]
+pub(super) struct Opened {
+    reader: SegmentReader,
+    postings_by_field: CompositeFile,
+}
+
+impl Opened {
+    pub(super) fn of(segment: &tantivy::Segment) -> tantivy::Result<Self> {
+        let postings_by_field = CompositeFile::open(&segment.open_read(SegmentComponent::Postings)?)?;
+        Ok(Self { reader: SegmentReader::open(segment)?, postings_by_field })
+    }
+}
 
 /// Its documents are numbered from 0.
 pub struct Segment {
@@ -29,8 +45,7 @@ pub struct Segment {
     edges: Vec<u32>,
     store: OnceCell<StoreReader>,
     times: OnceCell<Column<i64>>,
-    /// For each field that is searched, once it is known.
-    has_terms: [Cell<Option<bool>>; Field::Key as usize + 1],
+    postings_by_field: CompositeFile,
 }
 
 /// How many terms each document has in one field.
@@ -43,7 +58,8 @@ pub struct Places<'a> {
 }
 
 impl Segment {
-    pub(super) fn of(reader: SegmentReader, folder: Arc<Path>, hidden: &BTreeSet<String>) -> Result<Self> {
+    pub(super) fn of(opened: Opened, folder: Arc<Path>, hidden: &BTreeSet<String>) -> Result<Self> {
+        let Opened { reader, postings_by_field } = opened;
         let column = reader.fast_fields().u64(CLASS).map_err(|error| failure(&folder, error))?;
         let (count, mut numbers) = (reader.max_doc() as usize, [0; 4096]);
         let mut marks = Vec::with_capacity(count);
@@ -55,8 +71,8 @@ impl Segment {
         }
         let heads = (0..).zip(&marks).filter(|(_, mark)| Class::numbered(**mark).is_head()).map(|(doc, _)| doc);
         let edges = heads.chain([count as u32]).collect();
-        let (store, times, has_terms) = Default::default();
-        let mut segment = Self { reader, folder, marks, edges, store, times, has_terms };
+        let (store, times) = Default::default();
+        let mut segment = Self { reader, folder, marks, edges, store, times, postings_by_field };
         let mut gone: Vec<usize> = Vec::new();
         if segment.reader.has_deletes() {
             let deleted = segment.groups().filter(|group| segment.reader.is_deleted(group.start as DocId));
@@ -98,7 +114,7 @@ impl Segment {
             edges: self.edges.clone(),
             store: OnceCell::new(),
             times: OnceCell::new(),
-            has_terms: self.has_terms.clone(),
+            postings_by_field: self.postings_by_field.clone(),
         }
     }
 
@@ -186,21 +202,9 @@ impl Segment {
         Ok(column.map(|column| Places { segment: self, column }))
     }
 
-    /// For a field with none, tantivy builds a dictionary, which costs a megabyte and more time than opening a full one.
-    fn may_have_terms_in(&self, field: Field) -> Result<bool> {
-        /// A larger segment nearly always has some, and its lengths would cost more to read.
-        const FEW_DOCUMENTS: usize = 20_000;
-        let known = &self.has_terms[field as usize];
-        let has_lengths_read = !matches!(field, Field::Heading | Field::Owner | Field::Key);
-        if known.get().is_none() && (has_lengths_read || self.documents() < FEW_DOCUMENTS) {
-            let lengths = self.lengths(field)?;
-            known.set(Some((0..self.documents()).any(|doc| lengths.of(doc) > 0)));
-        }
-        Ok(known.get() != Some(false))
-    }
-
     fn postings(&self, field: Field, term: &str, detail: IndexRecordOption) -> Result<Option<SegmentPostings>> {
-        if !self.may_have_terms_in(field)? {
+        // For a field with no terms, tantivy would build a dictionary, which costs a megabyte and more time than opening a full one.
+        if self.postings_by_field.open_read(field.id()).is_none() {
             return Ok(None);
         }
         let terms = self.reader.inverted_index(field.id()).map_err(|error| self.failed(error))?;
