@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use lore_engine::text::names;
 use lore_engine::{Code, Error, Result};
 
-pub use crate::walk::Cores;
+use crate::walk::Walk;
 
 pub const ASIDE: &str = ".lore/aside";
 
@@ -36,11 +36,12 @@ impl Disk {
         Self { is_read_only: true, ..Self::new(root) }
     }
 
-    fn prepare_to_write(&self, path: &str) -> Result<()> {
+    /// Returns what is at `path` now.
+    fn prepare_to_write(&self, path: &str) -> Result<Option<Metadata>> {
         if self.is_read_only {
             return Err(Error::internal(format!("a reader tried to write {path}")));
         }
-        self.refuse_links(path)
+        self.metadata_unless_linked(path)
     }
 
     pub fn root(&self) -> &Path {
@@ -65,21 +66,32 @@ impl Disk {
 
     /// Refuses a path that is, or passes through, a symbolic link, or that Windows would read as another path.
     pub fn refuse_links(&self, path: &str) -> Result<()> {
+        self.metadata_unless_linked(path).map(drop)
+    }
+
+    /// [`Self::refuse_links`] and [`Self::metadata`] in one look.
+    pub(crate) fn metadata_unless_linked(&self, path: &str) -> Result<Option<Metadata>> {
         if cfg!(windows) && path.contains(['\\', ':']) {
             let cause = format!("Windows cannot have a file named {path}");
             return Err(Error::new(Code::PathEscapesVault, cause, "Rename it with `lore wiki rename`"));
         }
-        let mut part = path;
-        while !part.is_empty() && !self.plain_folders.borrow().contains(part) {
-            if self.metadata(part)?.is_some_and(|found| found.is_symlink()) {
+        let plain = |part: &str| match self.metadata(part)? {
+            Some(found) if found.is_symlink() => {
                 let cause =
                     format!("{} is a symbolic link, which could lead out of the vault", self.path(part).display());
-                return Err(Error::new(Code::PathEscapesVault, cause, "Put the real file or folder in its place"));
+                Err(Error::new(Code::PathEscapesVault, cause, "Put the real file or folder in its place"))
             }
-            part = names::folder(part);
+            found => Ok(found),
+        };
+        // The root itself may be reached through a link.
+        let found = if path.is_empty() { self.metadata(path)? } else { plain(path)? };
+        let mut folder = names::folder(path);
+        while !folder.is_empty() && !self.plain_folders.borrow().contains(folder) {
+            plain(folder)?;
+            folder = names::folder(folder);
         }
         self.plain_folders.borrow_mut().insert(names::folder(path).to_owned());
-        Ok(())
+        Ok(found)
     }
 
     pub fn read(&self, path: &str) -> Result<Option<Vec<u8>>> {
@@ -92,7 +104,7 @@ impl Disk {
     /// Everything under `folder` that is not a folder, by path. Dot names are not ours.
     pub fn walk(&self, folder: &str) -> Result<Vec<(String, Metadata)>> {
         let add = |found: &mut Vec<_>, path: &str, metadata| found.push((path.to_owned(), metadata));
-        let mut found: Vec<_> = self.gather(folder, Cores::AllAreFree, add)?.into_iter().flatten().collect();
+        let mut found: Vec<_> = self.gather(folder, add)?.into_iter().flatten().collect();
         found.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
         Ok(found)
     }
@@ -101,11 +113,9 @@ impl Disk {
     pub fn gather<T: Default + Send>(
         &self,
         folder: &str,
-        cores: Cores,
         add: impl Fn(&mut T, &str, Metadata) + Sync,
     ) -> Result<Vec<T>> {
-        self.refuse_links(folder)?;
-        self.metadata(folder)?.map_or(Ok(Vec::new()), |_| crate::walk::gather(&self.root, folder, cores, add))
+        self.metadata_unless_linked(folder)?.map_or(Ok(Vec::new()), |_| Walk::new(&self.root).gather(folder, 0, add))
     }
 
     /// Every plain file under `folder`, hidden ones too, but for those of a git repository.
@@ -143,7 +153,7 @@ impl Disk {
     }
 
     fn replace(&self, path: &str, bytes: &[u8], finish: impl Fn(&File) -> io::Result<()>) -> Result<()> {
-        self.prepare_to_write(path)?;
+        let old = self.prepare_to_write(path)?;
         let (folder, target) = (self.path(names::folder(path)), self.path(path));
         let partial = folder.join(PARTIAL);
         let written = (|| {
@@ -151,7 +161,7 @@ impl Disk {
                 let _ = fs::remove_file(&partial);
                 fs::create_dir_all(&folder).and_then(|()| File::create_new(&partial))
             })?;
-            if let Some(old) = fs::metadata(&target).ok().filter(|_| cfg!(unix)) {
+            if let Some(old) = old.filter(|_| cfg!(unix)) {
                 // Not every file system has permissions.
                 let _ = file.set_permissions(old.permissions());
             }

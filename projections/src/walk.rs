@@ -3,40 +3,38 @@
 use std::fs::{self, DirEntry, Metadata, ReadDir};
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lore_engine::{Error, Result};
 
 const FILES_AT_ONCE: usize = 64;
 /// Fewer files are not worth a thread.
 const FILES_ALONE: usize = 256;
-/// About as many as can be looked at while a question is answered. For so long, the answer keeps a core to itself.
-const FILES_BESIDE_AN_ANSWER: usize = 4096;
 /// Folders are listed by one thread at a time, which cannot keep more of them busy.
 const MAX_THREADS: usize = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cores {
-    AllAreFree,
-    OneIsBusy,
+/// Any thread may take a share of it, for as long as files are left.
+pub(crate) struct Walk<'a> {
+    root: &'a Path,
+    listing: Mutex<Listing>,
 }
 
-struct Listing<'a> {
-    root: &'a Path,
+#[derive(Default)]
+struct Listing {
     waiting: Vec<String>,
     open: Option<(String, ReadDir)>,
 }
 
-impl Listing<'_> {
+impl Listing {
     /// Puts some files of one folder in `files`, and returns that folder. One that cannot be listed is an error, never empty.
-    fn next(&mut self, files: &mut Vec<(String, DirEntry)>) -> Result<Option<String>> {
-        let failed = |folder: &str, error: io::Error| Error::storage("list", &self.root.join(folder), &error);
+    fn next(&mut self, root: &Path, files: &mut Vec<(String, DirEntry)>) -> Result<Option<String>> {
+        let failed = |folder: &str, error: io::Error| Error::storage("list", &root.join(folder), &error);
         let (folder, mut entries) = loop {
             if let Some(open) = self.open.take() {
                 break open;
             }
             let Some(folder) = self.waiting.pop() else { return Ok(None) };
-            match fs::read_dir(self.root.join(&folder)) {
+            match fs::read_dir(root.join(&folder)) {
                 // A writer may remove a folder while a reader walks.
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => return Err(failed(&folder, error)),
@@ -59,19 +57,39 @@ impl Listing<'_> {
     }
 }
 
-pub(crate) fn gather<T: Default + Send>(
-    root: &Path,
-    folder: &str,
-    cores: Cores,
-    add: impl Fn(&mut T, &str, Metadata) + Sync,
-) -> Result<Vec<T>> {
-    let listing = Mutex::new(Listing { root, waiting: vec![folder.into()], open: None });
-    let next = |files: &mut _| listing.lock().unwrap_or_else(PoisonError::into_inner).next(files);
-    let look_at = |most: usize| {
+impl<'a> Walk<'a> {
+    /// It has no files until [`Self::gather`] names their folder.
+    pub(crate) fn new(root: &'a Path) -> Self {
+        Self { root, listing: Mutex::default() }
+    }
+
+    fn listing(&self) -> MutexGuard<'_, Listing> {
+        self.listing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds each file under `folder` to one of several `T`, but for those that [`Self::help`] takes. It leaves `spared` cores alone.
+    pub(crate) fn gather<T: Default + Send>(
+        &self,
+        folder: &str,
+        spared: usize,
+        add: impl Fn(&mut T, &str, Metadata) + Sync,
+    ) -> Result<Vec<T>> {
+        self.listing().waiting.push(folder.into());
+        let (first, count) = self.look_at(FILES_ALONE, &add)?;
+        let threads = if count < FILES_ALONE { 0 } else { crate::cores().saturating_sub(spared).clamp(1, MAX_THREADS) };
+        let rest = crate::on_all_cores(&vec![(); threads], 1, |()| self.help(&add));
+        [Ok(first)].into_iter().chain(rest).collect()
+    }
+
+    /// Looks at files until none is left.
+    pub(crate) fn help<T: Default>(&self, add: impl Fn(&mut T, &str, Metadata)) -> Result<T> {
+        self.look_at(usize::MAX, add).map(|(gathered, _)| gathered)
+    }
+
+    fn look_at<T: Default>(&self, enough: usize, add: impl Fn(&mut T, &str, Metadata)) -> Result<(T, usize)> {
         let (mut gathered, mut files, mut count) = (T::default(), Vec::new(), 0);
-        while count < most
-            && let Some(mut path) = next(&mut files)?
-        {
+        while count < enough {
+            let Some(mut path) = self.listing().next(self.root, &mut files)? else { break };
             path.push('/');
             let length = path.len();
             count += files.len();
@@ -80,25 +98,10 @@ pub(crate) fn gather<T: Default + Send>(
                 match entry.metadata() {
                     Ok(metadata) => add(&mut gathered, &path, metadata),
                     Err(error) if error.kind() == ErrorKind::NotFound => {}
-                    Err(error) => return Err(Error::storage("read", &root.join(path), &error)),
+                    Err(error) => return Err(Error::storage("read", &self.root.join(path), &error)),
                 }
             }
         }
         Ok((gathered, count))
-    };
-    let all_cores = crate::cores().min(MAX_THREADS);
-    let free_cores = if cores == Cores::OneIsBusy { all_cores.max(2) - 1 } else { all_cores };
-    let mut all = Vec::new();
-    for (threads, most) in [(1, FILES_ALONE), (free_cores, FILES_BESIDE_AN_ANSWER), (all_cores, usize::MAX)] {
-        let mut is_done = false;
-        for part in crate::on_all_cores(&vec![most; threads], 1, |most| look_at(*most)) {
-            let (gathered, count) = part?;
-            all.push(gathered);
-            is_done |= count < most;
-        }
-        if is_done {
-            break;
-        }
     }
-    Ok(all)
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use lore_engine::state::Page;
 use lore_engine::text::names;
 use lore_engine::{Code, Result};
-use lore_projections::disk::{Cores, Disk};
+use lore_projections::disk::Disk;
 use lore_projections::files::{Difference, Files};
 use lore_projections::links::{self, Links};
 use lore_projections::reports::{Census, Inspection};
@@ -85,7 +85,7 @@ impl Snapshot<'_> {
         if let Some(bytes) = self.in_own_cache(|cache| Files::new(&self.disk, cache)?.page_bytes())? {
             return Ok(bytes);
         }
-        let sizes = self.disk.gather("wiki", Cores::AllAreFree, |bytes: &mut u64, path, file| {
+        let sizes = self.disk.gather("wiki", |bytes: &mut u64, path, file| {
             *bytes += if names::is_markdown(path) && !names::is_generated(path) { file.len() } else { 0 }
         })?;
         Ok(sizes.into_iter().sum())

@@ -8,11 +8,11 @@ use std::path::Path;
 use lore_engine::log::{Log, Store};
 use lore_engine::text::counted;
 use lore_engine::{Code, Error, Result, VaultLog};
-use lore_projections::disk::{Cores, Disk};
+use lore_projections::Cache;
+use lore_projections::disk::Disk;
 use lore_projections::files::{Files, Glance, Scan};
 use lore_projections::search::Index;
 use lore_projections::segments::{Segments, Which};
-use lore_projections::{Cache, both};
 
 use super::layout::SEARCH;
 use super::{CACHE, EVENTS, Lock, Snapshot, Writer, awaits_scrub, check_format, identity, switch};
@@ -68,7 +68,8 @@ impl<'a> Snapshot<'a> {
             let vault = Self::last_commit(context, &root).ok().filter(|it| it.is_in_step().unwrap_or(false))?;
             read(&vault).ok().map(|answer| (vault, answer))
         };
-        let (glance, answered) = both(|| Glance::take_with(&Disk::read_only(&root), Cores::OneIsBusy).ok(), hopefully);
+        let (glance, answered) = Glance::take_beside(&root, hopefully);
+        let glance = glance.ok();
         if let Some((glance, (vault, answer))) = glance.as_ref().zip(answered)
             && vault.has_no_edits(glance).unwrap_or(false)
         {

@@ -2,6 +2,7 @@
 //!
 //! Between two such commits the vault is as a crash would leave it, and whoever gets the lock brings the files up.
 
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::mpsc::{self, TryRecvError};
 use std::thread;
@@ -81,9 +82,9 @@ fn write_files(root: &Path, cache: &mut Cache) -> Result<Report> {
 pub(crate) fn indexing_alongside<T>(context: &Context, root: &Path, job: impl FnOnce(&dyn Fn()) -> T) -> T {
     let (ask, asked) = mpsc::channel();
     let index = move || {
-        // The job comes first. Only on Linux does a thread have a priority of its own.
+        // It fills the gaps that deciding and writing leave. Only on Linux does a thread have a priority of its own.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(3);
+        let _ = rustix::process::nice(10);
         while asked.recv().is_ok() {
             // Once the job has ended, what is left is not worth waiting for here.
             if std::iter::repeat_with(|| asked.try_recv()).find(|asked| asked.is_err())
@@ -95,7 +96,10 @@ pub(crate) fn indexing_alongside<T>(context: &Context, root: &Path, job: impl Fn
         }
     };
     thread::scope(move |scope| {
-        let _ = thread::Builder::new().spawn_scoped(scope, index);
-        job(&move || _ = ask.send(()))
+        let unstarted = Cell::new(Some(index));
+        job(&move || {
+            let _ = unstarted.take().map(|index| thread::Builder::new().spawn_scoped(scope, index));
+            let _ = ask.send(());
+        })
     })
 }

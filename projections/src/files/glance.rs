@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fs::Metadata;
+use std::path::Path;
 
 use lore_engine::Result;
 use lore_engine::text::names;
@@ -10,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::manifest::FileStat;
 use super::tally::share_of;
 use super::vouching;
-use crate::disk::{Cores, Disk};
+use crate::both;
+use crate::disk::Disk;
+use crate::walk::Walk;
 
 /// People seldom edit more pages than this between two commands.
 const NEWEST: usize = 32;
@@ -36,16 +39,32 @@ pub struct Glance {
 impl Glance {
     /// A running `watch` spares the look.
     pub fn take(disk: &Disk) -> Result<Self> {
-        Self::take_with(disk, Cores::AllAreFree)
+        vouching::ask(disk).map_or_else(|| Self::look(disk), Ok)
     }
 
-    pub fn take_with(disk: &Disk, cores: Cores) -> Result<Self> {
-        vouching::ask(disk).map_or_else(|| Self::look(disk, cores), Ok)
+    /// Like [`Self::take`], while `answer` runs on this thread. That then helps with the files that are left.
+    pub fn take_beside<T>(root: &Path, answer: impl FnOnce() -> T) -> (Result<Self>, T) {
+        let walk = Walk::new(root);
+        let look = || {
+            let disk = Disk::read_only(root);
+            match vouching::ask(&disk) {
+                Some(vouched) => Ok(vec![vouched]),
+                None => {
+                    disk.metadata_unless_linked("wiki")?.map_or(Ok(Vec::new()), |_| walk.gather("wiki", 1, Self::add))
+                }
+            }
+        };
+        let (parts, (answered, own)) = both(look, || (answer(), walk.help(Self::add)));
+        (parts.and_then(|parts| Ok(Self::of_parts(parts.into_iter().chain([own?])))), answered)
     }
 
-    pub(super) fn look(disk: &Disk, cores: Cores) -> Result<Self> {
+    pub(super) fn look(disk: &Disk) -> Result<Self> {
+        disk.gather("wiki", Self::add).map(Self::of_parts)
+    }
+
+    fn of_parts(parts: impl IntoIterator<Item = Self>) -> Self {
         let mut whole = Self::default();
-        for part in disk.gather("wiki", cores, Self::add)? {
+        for part in parts {
             whole.sum = whole.sum.wrapping_add(part.sum);
             whole.not_markdown.extend(part.not_markdown);
             whole.newest.extend(part.newest);
@@ -53,7 +72,7 @@ impl Glance {
         }
         whole.newest.sort_by_key(|(_, stamp, _)| age(*stamp));
         whole.newest.truncate(NEWEST);
-        Ok(whole)
+        whole
     }
 
     fn add(&mut self, path: &str, file: Metadata) {

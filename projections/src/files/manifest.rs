@@ -87,8 +87,7 @@ impl Seen {
     }
 
     pub(super) fn at(disk: &Disk, path: &str, written: Option<&Written>) -> Result<Option<Self>> {
-        disk.refuse_links(path)?;
-        let Some(metadata) = disk.metadata(path)? else { return Ok(None) };
+        let Some(metadata) = disk.metadata_unless_linked(path)? else { return Ok(None) };
         let stamp = FileStat::of(&metadata);
         if let Some(written) = written.filter(|written| stamp.is_some() && written.stamp == stamp) {
             return Ok(Some(Self { content: written.content, stamp, is_blank: false, bytes: None }));

@@ -33,11 +33,13 @@ use self::tally::{TALLY, Tally};
 use self::tree::Content;
 use crate::disk::Disk;
 use crate::segments::Segments;
-use crate::{Cache, Projection, Touched};
+use crate::{Cache, Projection, Touched, both};
 
 const NAME: &str = "files";
 /// Paths whose write had to wait: for a hand edit to be recorded, or for another program to let go.
 const DEFERRED: Table<String> = Table::new(b'd');
+/// While this many reach the disk, the other files are written.
+const PAGES_WORTH_A_THREAD: usize = 64;
 
 /// What a catch-up did, beyond the expected.
 #[derive(Debug, Default)]
@@ -149,7 +151,7 @@ impl<'a> Files<'a> {
             touched.paths.extend(page.paths().iter().cloned());
             outcomes.insert(page.id, page.at.id);
         }
-        let mut generated = generated::affected_by(&touched.paths, self.progress(log)? != Some(log.len()));
+        let generated = generated::affected_by(&touched.paths, self.progress(log)? != Some(log.len()));
 
         // Removals come first: on some file systems the old name and the new are one file.
         let mut pages = Vec::new();
@@ -170,19 +172,35 @@ impl<'a> Files<'a> {
             }
         }
         // Otherwise a power loss could bring back an older file, which would look like an edit.
-        self.disk.sync(&changed)?;
+        let root = self.disk.root();
+        let (sync, derive) = (|| Disk::new(root).sync(&changed), || self.place_all_derived(log, &touched, generated));
+        let (synced, derived) =
+            if changed.len() < PAGES_WORTH_A_THREAD { (sync(), derive()) } else { both(sync, derive) };
+        synced.and(derived)?;
+        self.cache.set_cursor(NAME, log.cursor()?)
+    }
 
-        let news = touched.since.map(|from| raw::News::since(log, from)).transpose()?;
-        touched.sources.iter().try_for_each(|source| self.place_source(log, source, news.as_ref()))?;
+    fn place_all_derived(&mut self, log: &VaultLog, touched: &Touched, mut generated: Vec<String>) -> Result<()> {
+        let mut news = None;
+        for source in &touched.sources {
+            // All the files of a new source are news, which the transactions need not be read for.
+            let since = touched.since.filter(|_| news.is_none());
+            if let Some(from) = since
+                && self.has_written(&raw::latest(source))?
+            {
+                news = Some(raw::News::since(log, from)?);
+            }
+            self.place_source(log, source, news.as_ref())?;
+        }
         // Deepest first, so that a folder goes with its index.
         while let Some(path) = generated.pop() {
-            let text = match self.spliced_index(log, &path, &touched)? {
+            let text = match self.spliced_index(log, &path, touched)? {
                 None => generated::render(log, &path)?,
                 spliced => spliced,
             };
             self.place_derived(log, &path, text.map(Content::Text))?;
         }
-        self.cache.set_cursor(NAME, log.cursor()?)
+        Ok(())
     }
 
     fn place_source(&mut self, log: &VaultLog, source: &SourceId, news: Option<&raw::News>) -> Result<()> {

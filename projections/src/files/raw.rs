@@ -14,6 +14,10 @@ pub(super) fn folder(source: &SourceId) -> String {
     format!("raw/sources/{source}")
 }
 
+pub(super) fn latest(source: &SourceId) -> String {
+    folder(source) + "/latest.yaml"
+}
+
 pub fn source_of(path: &str) -> Option<&str> {
     path.strip_prefix("raw/sources/")?.split('/').next()
 }
@@ -82,7 +86,7 @@ fn files_for<'a>(
     let folder = folder(source.id());
     let mut files = vec![
         (format!("{folder}/source.yaml"), record(SourceRecord::from(source))?),
-        (format!("{folder}/latest.yaml"), record(Latest::from(source))?),
+        (latest(source.id()), record(Latest::from(source))?),
     ];
     for capture in snapshots {
         let snapshot = format!("{folder}/snapshots/{}", capture.snapshot);

@@ -10,7 +10,6 @@ use super::Files;
 use super::glance::{Found, Glance, found};
 use super::manifest::{MANIFEST, Written};
 use super::tally::{TALLY, Tally, share_of};
-use crate::disk::Cores;
 
 pub(super) struct Suspects {
     /// What is on the disk, by path, with whether it is a plain file.
@@ -40,8 +39,7 @@ impl Files<'_> {
         if let Some(suspects) = self.suspects_in(glance)? {
             return Ok(suspects);
         }
-        let on_disk =
-            self.disk.gather("wiki", Cores::AllAreFree, |all: &mut Vec<_>, path, file| all.push(found(path, &file)))?;
+        let on_disk = self.disk.gather("wiki", |all: &mut Vec<_>, path, file| all.push(found(path, &file)))?;
         let (mut written, mut tally) = (FxHashMap::default(), Tally::default());
         self.cache.rows.each(&MANIFEST, "wiki/", |_, row| {
             tally.count(&row, 1);

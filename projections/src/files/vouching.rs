@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::Glance;
-use crate::disk::{Cores, Disk};
+use crate::disk::Disk;
 
 pub const QUESTIONS: &str = ".lore/watch";
 /// The watcher holds it for as long as it answers.
@@ -42,7 +42,7 @@ impl Voucher {
 
     /// Take it once the folder is being watched.
     pub fn of(disk: &Disk) -> Self {
-        let glance = Glance::look(disk, Cores::AllAreFree).ok().filter(|glance| !glance.has_hard_links);
+        let glance = Glance::look(disk).ok().filter(|glance| !glance.has_hard_links);
         let json = glance.and_then(|glance| serde_json::to_vec(&glance).ok());
         json.map_or_else(Self::none, |json| Self([json, b"\n".into()].concat()))
     }

@@ -39,7 +39,8 @@ pub(super) fn compile(mut files: Vec<File>, ingestion: &mut Ingestion) -> Result
                         Compiled { own: file.digest.change(path, &file.snapshot), shared, model: None }
                     })?;
                 }
-                ingestion.link_older_pages(vault, &mut linker)
+                ingestion.link_older_pages(vault, &mut linker)?;
+                if is_followed { Ok(()) } else { ingestion.link_notes(vault) }
             })?;
             if is_followed && ingestion.planned.is_none() {
                 index_what_is_stored();

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 
 use lore_decide::weave::{as_label, can_be_linked, link_notes, link_to};
-use lore_engine::events::{Link, Syntax};
+use lore_engine::events::{Link, PageId, Syntax};
 use lore_engine::log::{Draft, Stamp};
 use lore_engine::page::LINKED_NOTES;
 use lore_engine::text::names::{self, fold};
 use lore_engine::text::{as_paragraph, counted, one_line, shorten};
-use lore_engine::{Result, SourceId, TransactionKind, VaultDraft, provenance};
+use lore_engine::{Result, SourceId, TransactionKind, VaultDraft, VaultLog, provenance};
 use lore_projections::search::path_parts;
 use percent_encoding::percent_decode_str;
 
@@ -34,6 +34,8 @@ pub(super) struct NoteLinks {
     looked_up: HashSet<String>,
     /// For each page's path, its items that wait for a source to get its page.
     waiting: BTreeMap<String, Vec<(String, SourceId)>>,
+    /// The page of each source that has been linked to, and where that was.
+    pages: HashMap<SourceId, (PageId, String)>,
     /// Whether the wiki had any page before.
     follows_others: bool,
 }
@@ -103,9 +105,9 @@ impl NoteLinks {
             if !seen.insert(source.to_string()) {
                 continue;
             }
-            match provenance::page_of_source(&vault.log, &source)? {
-                Some(page) if can_be_linked(&page.path) => items.push(link_to(&page.path, &label)),
-                _ => {
+            match self.page_to_link_to(&vault.log, &source)? {
+                Some((_, target)) => items.push(link_to(&target, &label)),
+                None => {
                     items.push(as_paragraph(&label));
                     self.waiting.entry(path.into()).or_default().push((as_paragraph(&label), source));
                 }
@@ -113,6 +115,19 @@ impl NoteLinks {
         }
         let list: String = items.iter().map(|item| format!("\n- {item}")).collect();
         Ok(if list.is_empty() { list } else { format!("\n\n## {LINKED_NOTES}\n{list}") })
+    }
+
+    /// Many notes link to the same few. Another writer may have moved their pages since they were found.
+    fn page_to_link_to(&mut self, log: &VaultLog, source: &SourceId) -> Result<Option<(PageId, String)>> {
+        if let Some((id, path)) = self.pages.get(source)
+            && log.listing_at(path)?.is_some_and(|listing| listing.id == *id)
+        {
+            return Ok(Some((*id, path.clone())));
+        }
+        let page = provenance::page_of_source(log, source)?.filter(|page| can_be_linked(&page.path));
+        let page = page.map(|page| (page.id, page.path));
+        self.pages.extend(page.clone().map(|page| (source.clone(), page)));
+        Ok(page)
     }
 
     /// The file at `named` from the note's own folder or, as in Obsidian, the nearest whose path ends in that.
@@ -146,11 +161,10 @@ impl NoteLinks {
             let own = page.supports.iter().find_map(|support| support.ground.source());
             let (project, mut targets) = (own.map(|own| log.project_of(own)).transpose()?.flatten(), Vec::new());
             for (label, source) in items {
-                let target = provenance::page_of_source(log, &source)?.filter(|target| can_be_linked(&target.path));
-                if let Some(target) = target.filter(|target| target.id != page.id)
+                if let Some((id, path)) = self.page_to_link_to(log, &source)?.filter(|(id, _)| *id != page.id)
                     && log.project_of(&source)? == project
                 {
-                    targets.push((label, target.id, target.path));
+                    targets.push((label, id, path));
                 }
             }
             if !targets.is_empty() && vault.obstacle_on_disk(&path)?.is_none() {
