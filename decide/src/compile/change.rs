@@ -14,7 +14,7 @@ use lore_engine::{Code, Result, VaultDraft, VaultLog, lore_id};
 use serde_json::{Value, json};
 
 use super::quotes::SnapshotTexts;
-use super::{Change, ChangeAction, ChangeSet, Findings, Run, Stale, body, fact, rules};
+use super::{Change, ChangeAction, ChangeSet, Findings, Prepared, Run, body, fact, rules};
 use crate::edit::PageEdit;
 use crate::relink::aim_at_files;
 
@@ -24,7 +24,7 @@ pub(super) struct Compiler<'a> {
     pub profile: &'a Profile,
     pub run: &'a Run,
     pub set: &'a ChangeSet,
-    pub stale: &'a Stale,
+    pub prepared: &'a Prepared,
     pub snapshots: SnapshotTexts,
 }
 
@@ -50,11 +50,11 @@ impl Compiler<'_> {
         }
         let listed = edit.before.revision.iter().flat_map(|revision| &revision.fields.evidence);
         let ids = listed.chain(quotes.iter().map(|quote| &quote.evidence)).map(|item| item.id.to_lowercase()).collect();
-        let pieces = body::read(&change.concept.body, &ids);
+        let pieces = self.prepared.bodies.get(path).cloned().unwrap_or_else(|| body::read(&change.concept.body, &ids));
         if pieces.is_empty() {
             findings.errors.push("body holds nothing but its evidence".into());
         }
-        let stale = self.stale.get(&edit.before.id).filter(|_| change.action == ChangeAction::Append);
+        let stale = self.prepared.stale.get(&edit.before.id).filter(|_| change.action == ChangeAction::Append);
         stale.into_iter().for_each(|stale| body::drop_stale(&mut edit, stale, &change.concept, &pieces));
         let mut placed = match change.action {
             ChangeAction::Append => body::append_by_section(&mut edit, change, pieces, stale),

@@ -11,9 +11,10 @@ mod rules;
 mod supports;
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use lore_engine::events::{AppliedChange, AppliedRun, BlockId, PageId, Part, VaultEvent};
+use lore_engine::page::Piece;
 use lore_engine::profile::Profile;
 use lore_engine::state::{Liveness, wiki_share};
 use lore_engine::text::{one_line, shorten};
@@ -78,6 +79,14 @@ pub struct Findings {
 /// The blocks of each page that an earlier ingest of the source gave, and that go unless an append repeats them.
 pub(super) type Stale = BTreeMap<PageId, HashSet<BlockId>>;
 
+/// What an ingest knows beyond its Change Set.
+#[derive(Default)]
+pub(super) struct Prepared {
+    pub stale: Stale,
+    /// The blocks of the bodies that it has cut already, by their changes' paths.
+    pub bodies: HashMap<String, Vec<Piece>>,
+}
+
 /// Adds the events of `set` to `draft`. If there are errors, the draft must be dropped.
 pub fn compile(
     log: &VaultLog,
@@ -86,15 +95,15 @@ pub fn compile(
     set: &ChangeSet,
     draft: &mut VaultDraft,
 ) -> Result<Findings> {
-    compile_replacing(log, profile, run, set, &Stale::new(), draft)
+    compile_prepared(log, profile, run, set, &Prepared::default(), draft)
 }
 
-pub(super) fn compile_replacing(
+pub(super) fn compile_prepared(
     log: &VaultLog,
     profile: &Profile,
     run: &Run,
     set: &ChangeSet,
-    stale: &Stale,
+    prepared: &Prepared,
     draft: &mut VaultDraft,
 ) -> Result<Findings> {
     let set = &*following_renames(log, set)?;
@@ -104,7 +113,7 @@ pub(super) fn compile_replacing(
     }
     let liveness = Liveness::now(log);
     let mut compiler =
-        change::Compiler { log, liveness: &liveness, profile, run, set, stale, snapshots: Default::default() };
+        change::Compiler { log, liveness: &liveness, profile, run, set, prepared, snapshots: Default::default() };
     let (wiki_before, mut changes) = (wiki_with(log, draft)?, Vec::new());
     for (index, change) in set.changes.iter().enumerate() {
         let (path, first_event) = (&change.target.path, draft.events.len());

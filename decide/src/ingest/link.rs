@@ -1,6 +1,6 @@
 //! Gives each change its final body: in the right place on its page, and linked to the pages that it mentions.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use lore_engine::events::{BlockKind, Link, Syntax, VaultEvent};
 use lore_engine::page::links::Retarget;
@@ -12,13 +12,15 @@ use lore_engine::{Result, VaultDraft, VaultLog};
 
 use super::aim::Aimed;
 use super::join::{heading, is_title, pieces_of, without_title};
-use crate::compile::{Change, ChangeAction};
+use crate::compile::{Change, ChangeAction, body};
 use crate::weave::{can_be_linked, link_mentions};
 
 #[derive(Default)]
 pub(super) struct Linked {
     /// The paths that each change's body links to, by the change's path.
     targets: HashMap<String, BTreeSet<String>>,
+    /// The blocks of each change's body, by its path.
+    pub bodies: HashMap<String, Vec<Piece>>,
     pub awaited: BTreeSet<(usize, String)>,
 }
 
@@ -50,8 +52,11 @@ pub(super) fn link(log: &VaultLog, aimed: &mut Aimed, glossary: &Glossary) -> Re
         change.concept.body = Document::join(&pieces);
         if index == 0 {
             change.concept.body += &related;
+            pieces.extend(body::read(&related, &HashSet::new()));
             targets.extend(written[1..].iter().cloned());
         }
+        pieces.first_mut().into_iter().for_each(|first| first.gap = None);
+        linked.bodies.insert(path.clone(), pieces);
         targets.remove(&path);
         linked.targets.insert(path, targets);
     }

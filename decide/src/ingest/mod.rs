@@ -7,7 +7,7 @@ mod earlier;
 mod join;
 mod link;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use lore_engine::events::VaultEvent;
 use lore_engine::profile::Profile;
@@ -15,7 +15,7 @@ use lore_engine::state::Page;
 use lore_engine::text::Glossary;
 use lore_engine::{PageType, Result, RunId, SourceId, VaultDraft, VaultLog, sha256};
 
-use super::compile::{self, Change, ChangeAction, ChangeSet, Run};
+use super::compile::{self, Change, ChangeAction, ChangeSet, Prepared, Run};
 use super::sources;
 use super::weave::{can_be_linked, link_to};
 
@@ -75,10 +75,14 @@ pub fn contribute(
             .for_each(|(page, blocks)| stale.entry(page).or_default().extend(blocks));
     }
     earlier::leave_out_removed(log, &run.source, &stale, &mut aimed.changes)?;
-    let linked = link::link(log, &mut aimed, glossary)?;
+    let mut linked = link::link(log, &mut aimed, glossary)?;
     let mut changes = aimed.changes;
+    // A model's body may define its own footnotes, which only the compiler takes out.
+    let bodies = if model.is_none() { std::mem::take(&mut linked.bodies) } else { HashMap::new() };
+    let mut prepared = Prepared { stale, bodies };
     if let Some(page) = &own_page {
         compile::refresh(log, page, &run.source, &mut changes[0])?;
+        prepared.bodies.remove(&changes[0].target.path);
     }
     let mut errors = Vec::new();
     for (number, changes) in within_limits(profile, changes).into_iter().enumerate() {
@@ -89,7 +93,7 @@ pub fn contribute(
         };
         let set = ChangeSet { summary: summary.clone(), changes, ..ChangeSet::default() };
         let run = Run { id, only_quotes: model.is_none(), ..run.clone() };
-        let findings = compile::compile_replacing(log, profile, &run, &set, &stale, draft)?;
+        let findings = compile::compile_prepared(log, profile, &run, &set, &prepared, draft)?;
         errors.extend(findings.errors);
         // An agent reads its warnings. Nobody would see that a model had cited nothing, or changed a figure.
         let is_a_fault = |warning: &String| {
@@ -103,6 +107,7 @@ pub fn contribute(
         }
     }
     linked.record(log, draft)?;
+    let mut stale = prepared.stale;
     stale.retain(|page, _| draft.events.iter().filter_map(VaultEvent::outcome).all(|written| written.page != *page));
     earlier::take_back(log, &run.source, stale, draft)?;
     Ok(Contributed { errors, awaited: linked.awaited })

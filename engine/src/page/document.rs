@@ -89,7 +89,7 @@ impl Document {
         (Self { front, pieces: pieces(&revision, text) }, revision)
     }
 
-    /// The pieces of a body that has no front matter.
+    /// The pieces of a body that has no front matter. Its hash, links and evidence are not worked out.
     pub fn parse_body(body: &str) -> Vec<Piece> {
         let front = FrontMatter::default();
         let front = front.with_logseq_properties(body);

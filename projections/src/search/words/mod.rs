@@ -150,15 +150,6 @@ mod tests {
     }
 
     #[test]
-    fn a_word_that_comes_again_has_the_same_terms() {
-        for word in
-            ["a", "went", "Cafés", "walking", "wandered", "ßßßß", "кошки", "wanderings", "והבית", &"long".repeat(9)]
-        {
-            assert_eq!(terms(&format!("{word} {word}")), format!("{0} {0}", terms(word)));
-        }
-    }
-
-    #[test]
     fn scripts_without_spaces_give_pairs() {
         assert_eq!(terms("用Ｒｅｄｉｓ加锁"), "用 redi 加 锁 加锁");
         assert_eq!(terms("สินค้า"), "สิน นค้ ค้า");

@@ -27,40 +27,7 @@ type ShortText = ArrayString<24>;
 
 /// It remembers the words that it has seen.
 #[derive(Default)]
-pub struct Stems([Known; Language::ALL.len()]);
-
-/// The words of one language that have one term.
-#[derive(Default)]
-struct Known {
-    /// Most words and their terms fit in a number. So many more of them stay in the processor's cache.
-    short: FxHashMap<u64, u64>,
-    long: FxHashMap<ShortText, ShortText>,
-}
-
-/// No word has a NUL, so those fill the number up.
-fn as_number(text: &str) -> Option<u64> {
-    (text.len() <= 8).then(|| text.bytes().rfold(0, |number, byte| number << 8 | u64::from(byte)))
-}
-
-impl Known {
-    /// Returns whether it knows the word.
-    fn give(&self, word: &str, emit: &mut impl FnMut(&str)) -> bool {
-        let Some(term) = as_number(word).and_then(|word| self.short.get(&word)) else {
-            return self.long.get(word).map(|term| emit(term)).is_some();
-        };
-        str::from_utf8(&term.to_le_bytes()[..8 - term.leading_zeros() as usize / 8]).map(emit).is_ok()
-    }
-
-    fn learn(&mut self, word: &str, term: &str) {
-        if self.short.len() + self.long.len() >= MAX_REMEMBERED {
-            *self = Self::default();
-        }
-        match as_number(word).zip(as_number(term)) {
-            Some((word, term)) => _ = self.short.insert(word, term),
-            None => self.long.extend(ShortText::from(word).ok().zip(ShortText::from(term).ok())),
-        }
-    }
-}
+pub struct Stems([FxHashMap<ShortText, ShortText>; Language::ALL.len()]);
 
 impl Stems {
     pub fn of_text(&mut self, text: &str, language: Language, emit: &mut impl FnMut(&str)) {
@@ -87,12 +54,18 @@ impl Stems {
             return emit(word);
         }
         let known = &mut self.0[language as usize];
-        if !known.give(word, emit) {
-            let terms = terms_of(word, language);
-            terms.iter().for_each(|term| emit(term));
-            if let [term] = &terms[..] {
-                known.learn(word, term);
+        if let Some(term) = known.get(word) {
+            return emit(term);
+        }
+        let terms = terms_of(word, language);
+        terms.iter().for_each(|term| emit(term));
+        if let [term] = &terms[..]
+            && let (Ok(word), Ok(term)) = (ShortText::from(word), ShortText::from(term))
+        {
+            if known.len() >= MAX_REMEMBERED {
+                known.clear();
             }
+            known.insert(word, term);
         }
     }
 }
