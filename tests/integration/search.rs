@@ -153,6 +153,21 @@ fn a_packet_gives_the_best_pages_that_fit_and_counts_the_others() {
 }
 
 #[test]
+fn a_page_that_cannot_be_cut_leaves_its_room_to_the_next() {
+    let lore = vault();
+    let code = format!("# Egret code\n\n```\n{}```\n", "let egret = wade(egret);\n".repeat(200));
+    for (slug, text) in
+        [("best", "# Egret\n\nAn egret wades."), ("code", &code), ("small", "# Birds\n\nOne is an egret.")]
+    {
+        fs::write(lore.page(slug), text).unwrap();
+    }
+    let titles =
+        |budget| column(&lore.ok(&["query", "prepare", "egret", "--budget", budget])["wiki_candidates"], "title");
+    assert_eq!(titles("24000"), ["Egret", "Egret code", "Birds"]);
+    assert_eq!(titles("2200"), ["Egret", "Birds"]);
+}
+
+#[test]
 fn titles_that_are_mostly_symbols_are_each_found() {
     let lore = vault();
     let pages = [("a", "C"), ("b", "C++"), ("e", "C#"), ("d", "🦀")];

@@ -39,7 +39,7 @@ pub(super) fn fill(
     packet.omitted -= passages.len();
 
     let share = if leads_with_source { (room / 4).max(LEAST_USEFUL_BYTES.min(room / 2)) } else { room * 2 / 3 };
-    let kept_for_pages = share.min(pages.bytes(share)? + "[".len());
+    let kept_for_pages = share.min(pages.bytes(share)?);
     for lines in raw_evidence {
         if let Some(left) = room.checked_sub(size(&lines) + 1).filter(|left| *left >= kept_for_pages) {
             room = left;
@@ -53,10 +53,11 @@ pub(super) fn fill(
     room = room.saturating_sub(size(&replies) - "[".len());
     packet.passages.splice(..0, replies);
 
-    if pages.bytes(room)? >= room {
+    if pages.bytes(room + 1)? > room {
         // It only repeats the evidence.
         pages.leave_out_sources();
     }
+    let mut is_best = true;
     while let Some((mut page, bytes)) = pages.take()? {
         // Each page may take a third of what is left, or more if those after it need less.
         let least = (room / 3).max(LEAST_USEFUL_BYTES).min(room);
@@ -64,15 +65,16 @@ pub(super) fn fill(
         if bytes > share {
             cut(&mut page, ranking, share.saturating_sub(1));
         }
-        // What a page leaves when it is cut to all the room is too little for another.
-        let is_last = page.truncated && share == room;
-        let is_bare = page.truncated && page.hit.body.is_empty() && !packet.wiki_candidates.is_empty();
+        let is_bare = page.truncated && page.hit.body.is_empty() && !is_best;
+        is_best = false;
         if let Some(left) = room.checked_sub(size(&page) + 1).filter(|_| !is_bare) {
+            // What a page leaves when it is cut to all the room is too little for another.
+            let is_last = page.truncated && share == room;
             room = left;
             packet.wiki_candidates.push(page);
-        }
-        if is_last && !packet.wiki_candidates.is_empty() {
-            break;
+            if is_last {
+                break;
+            }
         }
     }
     packet.omitted -= packet.wiki_candidates.len() + packet.raw_evidence.len();
