@@ -18,6 +18,8 @@ pub const ASIDE: &str = ".lore/aside";
 const PARTIAL: &str = ".lore-partial";
 /// The coarsest clock of any file system in use, which is FAT's.
 pub(crate) const CLOCK_TICK: Duration = Duration::from_secs(2);
+/// With more than this many, a sync is long. It is then made in one call, and is worth a thread.
+pub(crate) const MANY_FILES: usize = 64;
 const FOLDERS_THAT_STAY: [&str; 5] = ["wiki", "wiki/pages", "raw", "raw/sources", "log/segments"];
 
 pub struct Disk {
@@ -115,7 +117,8 @@ impl Disk {
         folder: &str,
         add: impl Fn(&mut T, &str, Metadata) + Sync,
     ) -> Result<Vec<T>> {
-        self.metadata_unless_linked(folder)?.map_or(Ok(Vec::new()), |_| Walk::new(&self.root).gather(folder, 0, add))
+        let walk = Walk::new(&self.root);
+        walk.begin(self, folder).and_then(|()| walk.gather(0, add))
     }
 
     /// Every plain file under `folder`, hidden ones too, but for those of a git repository.
@@ -226,7 +229,7 @@ impl Disk {
     /// Waits until the writes and removals of `paths` are on the disk.
     pub fn sync(&self, paths: &[String]) -> Result<()> {
         #[cfg(target_os = "linux")]
-        if paths.len() > 64 {
+        if paths.len() > MANY_FILES {
             let top = paths[0].split('/').next().unwrap_or_default();
             let whole = File::open(self.path(top)).and_then(|folder| Ok(rustix::fs::syncfs(folder)?));
             return whole.map_err(self.failed("sync", top));

@@ -15,17 +15,18 @@ pub mod records;
 pub mod reports;
 pub mod search;
 pub mod segments;
+mod threads;
 pub mod usage;
 pub mod vectors;
 mod walk;
 
 use std::collections::BTreeSet;
-use std::sync::{LazyLock, Mutex};
 
 pub use cache::Cache;
 use lore_engine::events::PageId;
 use lore_engine::log::{Cursor, Event, Log};
 use lore_engine::{Result, SourceId, VaultLog};
+pub use threads::{both, on_all_cores};
 
 /// Something derived from a log, which remembers how much of the log it reflects.
 pub trait Projection<E: Event> {
@@ -55,44 +56,6 @@ pub trait Projection<E: Event> {
             None => self.rebuild(log),
         }
     }
-}
-
-/// Runs `aside` on another thread while `here` runs on this one, or after it if no thread can be had.
-pub fn both<A: Send, B>(aside: impl FnOnce() -> A + Send, here: impl FnOnce() -> B) -> (A, B) {
-    let aside = Mutex::new(Some(aside));
-    let run_aside = || aside.lock().ok().and_then(|mut aside| aside.take()).expect("it runs once")();
-    std::thread::scope(|scope| match (std::thread::Builder::new().spawn_scoped(scope, run_aside), here()) {
-        (Ok(thread), here) => (thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), here),
-        (Err(_), here) => (run_aside(), here),
-    })
-}
-
-fn cores() -> usize {
-    // Asking reads several files.
-    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES
-}
-
-/// What `work` makes of each item, in order. A thread takes `share` items at a time, and fewer are not worth one.
-pub fn on_all_cores<T: Sync, U: Send>(items: &[T], share: usize, work: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    /// As much as the main thread has, since parsers recurse.
-    const STACK_BYTES: usize = 8 << 20;
-    let helpers = if items.len() < 2 * share { 0 } else { cores().min(items.len() / share) - 1 };
-    let open = Mutex::new(items.chunks(share).enumerate());
-    let take_turns = || {
-        let turns = std::iter::from_fn(|| open.lock().ok()?.next());
-        Vec::from_iter(turns.map(|(place, items)| (place, Vec::from_iter(items.iter().map(&work)))))
-    };
-    let mut done = std::thread::scope(|scope| {
-        let start = |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_turns).ok();
-        let (helpers, mut done) = (Vec::from_iter((0..helpers).filter_map(start)), take_turns());
-        done.extend(
-            helpers.into_iter().flat_map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
-        );
-        done
-    });
-    done.sort_by_key(|(place, _)| *place);
-    done.into_iter().flat_map(|(_, made)| made).collect()
 }
 
 /// What the transactions from some arrival onwards may have changed.

@@ -7,6 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lore_engine::{Error, Result};
 
+use crate::disk::Disk;
+use crate::threads::{cores, on_all_cores};
+
 const FILES_AT_ONCE: usize = 64;
 /// Fewer files are not worth a thread.
 const FILES_ALONE: usize = 256;
@@ -58,7 +61,7 @@ impl Listing {
 }
 
 impl<'a> Walk<'a> {
-    /// It has no files until [`Self::gather`] names their folder.
+    /// It has no files until [`Self::begin`] names their folder.
     pub(crate) fn new(root: &'a Path) -> Self {
         Self { root, listing: Mutex::default() }
     }
@@ -67,17 +70,21 @@ impl<'a> Walk<'a> {
         self.listing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Adds each file under `folder` to one of several `T`, but for those that [`Self::help`] takes. It leaves `spared` cores alone.
+    pub(crate) fn begin(&self, disk: &Disk, folder: &str) -> Result<()> {
+        let found = disk.metadata_unless_linked(folder)?;
+        self.listing().waiting.extend(found.map(|_| folder.into()));
+        Ok(())
+    }
+
+    /// Adds each file to one of several `T`, but for those that [`Self::help`] takes. It leaves `spared` cores alone.
     pub(crate) fn gather<T: Default + Send>(
         &self,
-        folder: &str,
         spared: usize,
         add: impl Fn(&mut T, &str, Metadata) + Sync,
     ) -> Result<Vec<T>> {
-        self.listing().waiting.push(folder.into());
         let (first, count) = self.look_at(FILES_ALONE, &add)?;
-        let threads = if count < FILES_ALONE { 0 } else { crate::cores().saturating_sub(spared).clamp(1, MAX_THREADS) };
-        let rest = crate::on_all_cores(&vec![(); threads], 1, |()| self.help(&add));
+        let threads = if count < FILES_ALONE { 0 } else { cores().saturating_sub(spared).clamp(1, MAX_THREADS) };
+        let rest = on_all_cores(&vec![(); threads], 1, |()| self.help(&add));
         [Ok(first)].into_iter().chain(rest).collect()
     }
 

@@ -6,6 +6,7 @@ use lore_projections::search::Segment;
 
 use crate::weights::WEIGHTS;
 
+/// The furthest that [`each_neighbour`] has a weight for.
 const REACH: usize = 2;
 
 /// What one word counts in the passages of one page or source. A common word reaches each of them several times, and

@@ -191,7 +191,7 @@ impl Database {
         })
     }
 
-    /// Visits the rows from `start` up to `end`. Returns whether `accept` takes the rows just outside, and all are in order.
+    /// Visits the rows from `start` up to `end`. Returns whether `accept` takes the rows just outside, and none is below `start`.
     pub(super) fn each_row(
         &self,
         start: &[u8],
@@ -199,6 +199,7 @@ impl Database {
         accept: impl Fn(&[u8], &[u8]) -> bool,
         mut visit: impl FnMut(&[u8], &[u8]) -> Result<()>,
     ) -> Result<bool> {
+        // It is `None` at the end of the table, or if there is none.
         let outcome = self.read(|tables| {
             let mut cursor = tables.state.lower_bound(Bound::Included(start))?;
             if cursor.peek_prev()?.is_some_and(|(key, row)| key.value() >= start || !accept(key.value(), row.value())) {

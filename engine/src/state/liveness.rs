@@ -153,10 +153,12 @@ impl<'a> Liveness<'a> {
         if self.ever_withdrawn.get().is_some_and(|all| !all.contains(source)) {
             return Ok(Vec::new());
         }
+        // A source's own row is far larger than the one that says this.
+        if !self.log.was_ever_withdrawn(source)? {
+            return Ok(self.withdrawals.borrow_mut().entry(source.clone()).or_default().clone());
+        }
         let mut in_force = Vec::new();
-        // Few have been, and a source's own row is far larger.
-        let facts = self.log.was_ever_withdrawn(source)?.then(|| self.log.source_facts(source)).transpose()?;
-        for (position, mark) in facts.into_iter().flat_map(|facts| facts.marks) {
+        for (position, mark) in self.log.source_facts(source)?.marks {
             if mark == Mark::Withdrawn && !self.is_undone(position.id)? {
                 in_force.push(position.id);
             }

@@ -17,6 +17,7 @@ use crate::walk::Walk;
 
 /// People seldom edit more pages than this between two commands.
 const NEWEST: usize = 32;
+const CORES_FOR_AN_ANSWER: usize = 1;
 
 /// A path, its stamp, and whether it is a plain file.
 pub(super) type Found = (String, Option<FileStat>, bool);
@@ -42,17 +43,16 @@ impl Glance {
         vouching::ask(disk).map_or_else(|| Self::look(disk), Ok)
     }
 
-    /// Like [`Self::take`], while `answer` runs on this thread. That then helps with the files that are left.
+    /// Like [`Self::take`], while `answer` runs on this thread. This thread then helps if a look is under way.
     pub fn take_beside<T>(root: &Path, answer: impl FnOnce() -> T) -> (Result<Self>, T) {
         let walk = Walk::new(root);
         let look = || {
             let disk = Disk::read_only(root);
-            match vouching::ask(&disk) {
-                Some(vouched) => Ok(vec![vouched]),
-                None => {
-                    disk.metadata_unless_linked("wiki")?.map_or(Ok(Vec::new()), |_| walk.gather("wiki", 1, Self::add))
-                }
+            if let Some(vouched) = vouching::ask(&disk) {
+                return Ok(vec![vouched]);
             }
+            walk.begin(&disk, "wiki")?;
+            walk.gather(CORES_FOR_AN_ANSWER, Self::add)
         };
         let (parts, (answered, own)) = both(look, || (answer(), walk.help(Self::add)));
         (parts.and_then(|parts| Ok(Self::of_parts(parts.into_iter().chain([own?])))), answered)

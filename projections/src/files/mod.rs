@@ -31,15 +31,13 @@ use self::manifest::{MANIFEST, Seen, Written};
 use self::saving::Saving;
 use self::tally::{TALLY, Tally};
 use self::tree::Content;
-use crate::disk::Disk;
+use crate::disk::{Disk, MANY_FILES};
 use crate::segments::Segments;
 use crate::{Cache, Projection, Touched, both};
 
 const NAME: &str = "files";
 /// Paths whose write had to wait: for a hand edit to be recorded, or for another program to let go.
 const DEFERRED: Table<String> = Table::new(b'd');
-/// While this many reach the disk, the other files are written.
-const PAGES_WORTH_A_THREAD: usize = 64;
 
 /// What a catch-up did, beyond the expected.
 #[derive(Debug, Default)]
@@ -174,8 +172,7 @@ impl<'a> Files<'a> {
         // Otherwise a power loss could bring back an older file, which would look like an edit.
         let root = self.disk.root();
         let (sync, derive) = (|| Disk::new(root).sync(&changed), || self.place_all_derived(log, &touched, generated));
-        let (synced, derived) =
-            if changed.len() < PAGES_WORTH_A_THREAD { (sync(), derive()) } else { both(sync, derive) };
+        let (synced, derived) = if changed.len() > MANY_FILES { both(sync, derive) } else { (sync(), derive()) };
         synced.and(derived)?;
         self.cache.set_cursor(NAME, log.cursor()?)
     }
@@ -183,9 +180,9 @@ impl<'a> Files<'a> {
     fn place_all_derived(&mut self, log: &VaultLog, touched: &Touched, mut generated: Vec<String>) -> Result<()> {
         let mut news = None;
         for source in &touched.sources {
-            // All the files of a new source are news, which the transactions need not be read for.
-            let since = touched.since.filter(|_| news.is_none());
-            if let Some(from) = since
+            // A new source needs all its files, so the transactions are read only for an older one.
+            if news.is_none()
+                && let Some(from) = touched.since
                 && self.has_written(&raw::latest(source))?
             {
                 news = Some(raw::News::since(log, from)?);

@@ -37,6 +37,19 @@ fn links_between_notes_lead_to_the_nearest_file_and_go_with_it() {
 }
 
 #[test]
+fn notes_link_to_each_other_across_the_commits_of_a_large_ingest() {
+    let lore = vault();
+    let partner = |n: usize| 299 - n;
+    (0..300)
+        .for_each(|n| _ = lore.write(&format!("notes/n{n}.md"), format!("Fact {n} goes with [[n{}]].", partner(n))));
+    ingest(&lore, "notes");
+    for n in 0..300 {
+        assert!(page(&lore, &format!("sources/n{n}")).contains(&format!("- [[sources/n{0}|n{0}]]", partner(n))), "{n}");
+    }
+    lore.verify();
+}
+
+#[test]
 fn quotes_that_share_a_footnote_are_still_cited_and_overruled_one_by_one() {
     let lore = vault();
     let names = ["alder", "birch", "cedar", "damson", "elder", "fir", "gorse", "hazel", "ivy", "juniper"];

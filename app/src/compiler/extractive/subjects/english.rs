@@ -61,6 +61,7 @@ pub(super) fn claim(sentence: &str) -> Option<Assertion<'_>> {
 /// `"Services" means…`, or `The term Fee shall mean…`, as a law or a contract has it.
 pub(super) fn stipulation(sentence: &str) -> Option<Assertion<'_>> {
     let verbs = [" means ", " means, ", " shall mean ", " has the meaning ", "\" refers to ", "” refers to "];
+    // Few sentences have any, which `contains` sees much sooner than `find`.
     let at = verbs
         .iter()
         .filter(|verb| sentence.contains(**verb))
