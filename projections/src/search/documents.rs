@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use lore_engine::events::{BlockId, Capture, Ground, Quote, Revision};
-use lore_engine::page::{FrontMatter, answer};
+use lore_engine::events::{BlockId, BlockKind, Capture, Ground, Quote, Revision};
+use lore_engine::page::{FrontMatter, LINKED_NOTES, answer};
 use lore_engine::provenance::{answering_blocks, overruled_by};
 use lore_engine::state::{Page, Source};
 use lore_engine::text::{Lines, names};
@@ -58,6 +58,19 @@ fn is_set_as_quotation(written: &str) -> bool {
     written.starts_with(['>', '`']) || written.starts_with("- [[")
 }
 
+/// The headings and items of a source's page that rest on that source and cite nothing. People and agents write among them.
+fn listed_by_ingest(page: &Page, revision: &Revision) -> HashSet<BlockId> {
+    let own = page.supports.iter().find_map(|support| support.ground.source());
+    let lists = revision.blocks.iter().filter(|block| matches!(block.kind, BlockKind::Heading | BlockKind::ListItem));
+    let mut listed: HashSet<BlockId> = lists.map(|block| block.id).collect();
+    for support in &page.supports {
+        if !matches!(&support.ground, Ground::Snapshot { source, .. } if Some(source) == own) {
+            support.blocks.iter().for_each(|block| _ = listed.remove(block));
+        }
+    }
+    listed
+}
+
 /// Only blocks that rest on the same sources are joined, so that a withdrawal takes back all of a passage or none.
 pub fn cut_page(page: &Page, revision: &Revision, searched: &str) -> Vec<Cut> {
     let grounds = grounds_of(page);
@@ -74,12 +87,13 @@ pub fn cut_page(page: &Page, revision: &Revision, searched: &str) -> Vec<Cut> {
         sources_at(first) == sources_at(second) && !(gathers && is_set_as_quotation(&searched[second..]))
     };
     let mut passages = cut(searched, TextForm::Markdown, may_join).passages;
+    let listed = if is_source_page { listed_by_ingest(page, revision) } else { HashSet::new() };
     let is_scaffolding = |cut: &Cut| {
         let written = &searched[cut.span.clone()];
         let is_heading = written.starts_with('#') && !written.contains('\n') && !cut.is_bare_code;
         (is_heading && (gathers || cut.heading.is_empty() && written.starts_with("# ")))
-            || (is_source_page
-                && ["Outline", "Related pages", lore_engine::page::LINKED_NOTES].contains(&&*cut.heading))
+            || (["Outline", "Related pages", LINKED_NOTES].contains(&&*cut.heading)
+                && blocks_in(revision, &cut.span).all(|block| listed.contains(&block)))
     };
     passages.retain(|cut| !is_scaffolding(cut));
     passages

@@ -23,7 +23,7 @@ use super::{documents, tokenizer};
 use crate::Touched;
 
 /// Raise it whenever the schema or the terms change: the index is then built again.
-const VERSION: u32 = 9;
+const VERSION: u32 = 10;
 const BYTES_PER_WRITER: usize = 40 << 20;
 /// The least that tantivy takes. It clears a table in proportion, however little there is to index.
 const MIN_BYTES: usize = 15_000_000;

@@ -50,6 +50,31 @@ fn notes_link_to_each_other_across_the_commits_of_a_large_ingest() {
 }
 
 #[test]
+fn what_people_and_agents_write_among_the_lists_of_a_source_page_is_found() {
+    let lore = vault();
+    lore.write(
+        "notes/quay.md",
+        "# Quay\n\nBoats tie up here, as [[Tides]] allow.\n\n## North\n\nIt is deep.\n\n## South\n\nIt is dry.",
+    );
+    ingest(&lore, "notes");
+    let written = page(&lore, "sources/quay").replace("- North\n", "- North\n- Gannets nest there\n");
+    lore.write("vault/wiki/sources/quay.md", written + "\nPuffins visit in May.\n");
+    for (source, body) in
+        [(lore.add("Boats tie up at dusk."), "- Terns dive."), (source_id(&lore, "quay.md"), "- Skuas chase them.")]
+    {
+        let mut change = lore.change("any", body, "Boats tie up");
+        (change["action"], change["target"]) = (json!("append"), json!({"path": "wiki/sources/quay.md"}));
+        change["concept"] = json!({"body": body, "lore": change["concept"]["lore"]});
+        lore.apply(&source, &[change]);
+    }
+    for word in ["gannets", "puffins", "terns", "skuas"] {
+        assert_eq!(lore.hits(word), ["quay"], "{word}");
+    }
+    let passages = lore.ok(&["context", "north south"])["passages"].take();
+    assert!(column(&passages, "text").iter().all(|text| !text.contains("- South")), "{passages}");
+}
+
+#[test]
 fn quotes_that_share_a_footnote_are_still_cited_and_overruled_one_by_one() {
     let lore = vault();
     let names = ["alder", "birch", "cedar", "damson", "elder", "fir", "gorse", "hazel", "ivy", "juniper"];
