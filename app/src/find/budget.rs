@@ -75,6 +75,9 @@ pub(super) fn fill(
             if is_last {
                 break;
             }
+        } else if share == room && !packet.wiki_candidates.is_empty() {
+            // There is too little room for a cut page, but a short one may still fit whole.
+            pages.leave_out_longer_than(room);
         }
     }
     packet.omitted -= packet.wiki_candidates.len() + packet.raw_evidence.len();

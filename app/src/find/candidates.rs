@@ -74,6 +74,15 @@ impl<'a> Candidates<'a> {
         self.read = std::mem::take(&mut self.read).into_iter().map(|(page, _)| self.measured(page)).collect();
     }
 
+    /// Drops the unread pages whose blocks alone take more than `bytes`.
+    pub(super) fn leave_out_longer_than(&mut self, bytes: usize) {
+        self.unread.retain(|gathered| {
+            let (GatheredPage::Matched(PageMatch { page, .. }) | GatheredPage::Linked(page)) = gathered;
+            let blocks = page.revision.iter().flat_map(|revision| &revision.blocks);
+            blocks.filter(|block| !block.kind.is_front_matter()).map(|block| block.span().len()).sum::<usize>() <= bytes
+        });
+    }
+
     fn measured(&self, mut page: PacketPage) -> (PacketPage, usize) {
         if !self.lists_sources {
             page.hit.frontmatter.remove("sources");
