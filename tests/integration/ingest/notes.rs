@@ -1,6 +1,6 @@
 //! What an author made of their notes is kept: links, tags, aliases and folders.
 
-use lore_tests::{Lore, text};
+use lore_tests::{Lore, column, text};
 use serde_json::{Value, json};
 
 use super::{broken_links, ingest, page, source_id};
